@@ -1,0 +1,1 @@
+"""Box files, job files and exports."""

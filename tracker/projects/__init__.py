@@ -1,0 +1,1 @@
+"""Whole jobs: targets, keyframes, the project file, runs, exports and batches."""

@@ -1,0 +1,77 @@
+"""Writing files without losing what was there."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tracker.errors import OutputError
+
+
+@contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    """Turns the system's refusals, a full disk included, into an error that names the file."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # a reader such as `head` has seen enough, which is nobody's fault
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path, with the same suffix, that becomes `path` only if the block succeeds."""
+    final = Path(path).resolve()  # write through a link, not over it
+    temporary = final.with_name(f".{secrets.token_hex(6)}{final.suffix}")
+    try:
+        with writing(path):
+            final.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            if final.exists() and not final.is_file():  # a device or a pipe must stay one
+                final.write_bytes(temporary.read_bytes())
+                return
+            if final.exists():
+                shutil.copymode(final, temporary)
+            temporary.replace(final)
+    finally:
+        if os.path.lexists(temporary):
+            temporary.unlink()
+
+
+def check_output(
+    path: Path, inputs: Iterable[Path | None] = (), force: bool = False, *, folder: bool = False
+) -> None:
+    """Refuses, before any long work, a file (or a `folder`) that should not or cannot be written.
+
+    Missing parent folders are fine: writers make them.
+    """
+    path = Path(path)
+    with writing(path):
+        for source in inputs:
+            if source is not None and Path(source).exists():
+                _check_apart(path, Path(source))
+        if path.exists():
+            if path.is_dir() != folder:
+                found, wanted = ("a file", "a folder") if folder else ("a folder", "a file")
+                raise OutputError(f"{path} is {found}, and this output is {wanted}")
+            if not force and (any(path.iterdir()) if folder else path.is_file()):
+                raise OutputError(f"{path} already exists: add --force to replace it")
+        nearest = next(p for p in (path, *path.absolute().parents) if p.exists())
+        if nearest != path and not nearest.is_dir():
+            raise OutputError(f"cannot write {path}: {nearest} is not a folder")
+        if not os.access(nearest, os.W_OK):
+            raise OutputError(f"cannot write {path}: no permission to write to {nearest}")
+
+
+def _check_apart(path: Path, source: Path) -> None:
+    if not path.exists():
+        return
+    if path.samefile(source):
+        raise OutputError(f"{path} is an input: choose another name for the output")
+    if path.resolve() in source.resolve().parents:
+        raise OutputError(f"{path} holds the input {source}: choose another folder")
