@@ -1,0 +1,1 @@
+"""Benchmarks: datasets, protocols, scores and reports."""
