@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -80,3 +81,15 @@ def overlap(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     shared = np.maximum(high - low, 0).prod(-1)
     union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared
     return np.minimum(shared / np.maximum(union, np.finfo(float).tiny), 1.0)
+
+
+def rotated_box(mask: np.ndarray, box: Box) -> np.ndarray:
+    """The four corners of the least rectangle around a mask, or `box`'s if the mask is empty."""
+    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return cv2.boxPoints((box.centre, box[2:], 0)).astype(float)
+    # Specks would swing the rectangle about.
+    largest = max(map(cv2.contourArea, outlines))
+    points = np.concatenate([line for line in outlines if cv2.contourArea(line) >= 0.1 * largest])
+    (x, y), (w, h), angle = cv2.minAreaRect(points)
+    return cv2.boxPoints(((x + 0.5, y + 0.5), (w + 1, h + 1), angle)).astype(float)

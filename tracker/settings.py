@@ -14,6 +14,8 @@ CHOICES = {
 }
 MOST_THREADS = 256
 SHIPPED_WEIGHTS = Path(__file__).resolve().parent.parent / "weights"
+WEIGHTS_FORMAT = 1
+CHECKPOINT = "network.safetensors"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Each method: an exemplar goes in, scored boxes come out. Heads hold no state."""

@@ -1,0 +1,1 @@
+"""Torch modules. They hold weights only; `tracker.crops` states their geometry."""

@@ -1,0 +1,1 @@
+"""Runs named graphs: ONNX Runtime on the CPU, torch on CUDA."""

@@ -1,0 +1,1 @@
+"""The frame loop, lost and found, and one-shot search. Arrays in, results out."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracker.geometry import Box
+from tracker.heads.base import Response
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,3 +24,10 @@ class HeatMap:
 
     scores: np.ndarray
     region: Box
+
+    @classmethod
+    def of(cls, response: Response) -> "HeatMap":
+        # Each cell is centred on the first pixel of the square that it is drawn as.
+        x, y, w, h = response.window.region
+        shift = (w / response.scores.shape[1] - response.window.step) / 2
+        return cls(np.nan_to_num(response.scores), Box(x - shift, y - shift, w, h))

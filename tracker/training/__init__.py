@@ -1,0 +1,1 @@
+"""Data, synthesis, losses, the training loop and ONNX export."""

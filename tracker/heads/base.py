@@ -1,0 +1,85 @@
+"""What the frame loop needs from a method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from tracker.crops import Window
+from tracker.geometry import Box
+from tracker.runtime.base import Steps
+
+Template = TypeVar("Template")
+
+
+class Exemplar(NamedTuple):
+    pixels: np.ndarray  # a crop, [1, 112, 112, 4]
+    corners: np.ndarray  # the target's box in it, [1, 4]
+
+    @classmethod
+    def cut(cls, frame: np.ndarray, box: Box) -> "Exemplar":
+        window = Window.on(box)
+        return cls(window.crop(frame), window.corners_of(box))
+
+
+class Peak(NamedTuple):
+    """One place where the target may be: its score, centre and size in frame pixels."""
+
+    score: float
+    cx: float
+    cy: float
+    w: float
+    h: float
+
+    @property
+    def box(self) -> Box:
+        return Box.around(self.cx, self.cy, self.w, self.h)
+
+
+class Response(NamedTuple):
+    peaks: list[Peak]  # best first; empty if the network gave nothing finite
+    window: Window
+    scores: np.ndarray  # a map over the window, for people to look at
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """How the frame loop treats one head's scores. Lengths are in crop pixels."""
+
+    narrow: int = 160  # the search window while tracking is easy
+    wide: int = 224
+    sure: float = 0.6  # above this, the next frame starts with the narrow window
+    doubt: float = 0.5  # under this, look again in a wider window
+    lost: float = 0.25
+    regain: float = 0.4  # what a lost target must score where it was last seen
+    refresh_every: int | None = 20
+    refresh_score: float = 0.5
+    window_weight: float = 0.8
+    window_sigma: float = 50.0
+    shape_penalty: float = 0.05
+    size_rate: float = 0.625
+
+
+class Head(ABC, Generic[Template]):
+    tuning = Tuning()
+
+    @abstractmethod
+    def embed(self, first: Exemplar) -> Steps[Template]:
+        """All that `search` needs to know about a target."""
+
+    @abstractmethod
+    def search(
+        self, template: Template, frame: np.ndarray, window: Window, box: Box
+    ) -> Steps[Response]:
+        """Look in the window for a target about the size of `box`."""
+
+    def refresh(self, template: Template, frame: np.ndarray, box: Box) -> Steps[Template]:
+        """The template after a confident sighting."""
+        yield from ()
+        return template
+
+    def segment(self, template: Template, frame: np.ndarray, box: Box) -> Steps[np.ndarray | None]:
+        """A frame-sized mask of the boxed target, if this method makes them."""
+        yield from ()
+        return None

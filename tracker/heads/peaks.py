@@ -1,0 +1,51 @@
+"""From a map of scored boxes to the few distinct objects in it."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tracker.crops import Window
+from tracker.heads.base import Peak
+
+FAINTEST = 0.04
+MOST_CELLS = 48
+SMALLEST = 4.0  # crop pixels
+AGREEMENT = 0.2  # of a box's size
+
+
+def strongest(scores: np.ndarray) -> np.ndarray:
+    """Indices of the flat scores worth decoding, best first. NaN is never among them."""
+    order = (-scores).argsort()[:MOST_CELLS]
+    count = np.count_nonzero(scores > FAINTEST)
+    return order[: count or int(scores[order[0]] >= 0)]
+
+
+def merge(cells: Iterable[Sequence[float]], window: Window) -> list[Peak]:
+    """Cells (score, cx, cy, w, h in crop pixels, best first) that agree vote on one box."""
+    groups: list[tuple[float, float, float, float, float, list[float]]] = []
+    for score, x, y, w, h in cells:
+        if not math.isfinite(x + y + w + h):
+            continue
+        w, h, vote = max(w, SMALLEST), max(h, SMALLEST), score * score + 1e-20
+        for _, best_x, best_y, reach_x, reach_y, sums in groups:
+            if abs(x - best_x) < reach_x and abs(y - best_y) < reach_y:
+                total, sum_x, sum_y, sum_w, sum_h = sums
+                sums[:] = (
+                    total + vote,
+                    sum_x + vote * x,
+                    sum_y + vote * y,
+                    sum_w + vote * w,
+                    sum_h + vote * h,
+                )
+                break
+        else:
+            sums = [vote, vote * x, vote * y, vote * w, vote * h]
+            groups.append((score, x, y, AGREEMENT * w, AGREEMENT * h, sums))
+    cx, cy, step, width, height = window
+    left, top = cx - step * width / 2, cy - step * height / 2
+    peaks = []
+    for score, *_, (total, x, y, w, h) in groups:
+        scale = step / total
+        peaks.append(Peak(score, left + x * scale, top + y * scale, w * scale, h * scale))
+    return peaks

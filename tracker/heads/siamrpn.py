@@ -1,0 +1,54 @@
+"""SiamRPN: depthwise correlation, then a score and a refined box for each anchor."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.crops import ANCHOR_RATIOS, TARGET, Window
+from tracker.geometry import Box
+from tracker.heads.base import Exemplar, Head, Response, Tuning
+from tracker.heads.peaks import merge, strongest
+from tracker.runtime.base import Array, Call, Runtime, Steps
+
+ANCHORS = TARGET * np.array([(ratio**-0.5, ratio**0.5) for ratio in ANCHOR_RATIOS])
+MOST_GROWTH = 2.0  # in logs; a wild offset must not overflow
+
+
+class Kernels(NamedTuple):
+    first: Array
+    current: Array  # the mean of the first exemplar's and the recent one's
+
+
+def _kernel(runtime: Runtime, pixels: Array) -> Sequence[Array]:
+    return runtime.run("siamrpn_kernel", runtime.run("backbone", pixels)[2])
+
+
+def _search(runtime: Runtime, pixels: Array, kernel: Array) -> Sequence[Array]:
+    (embedded,) = runtime.run("siamrpn_embed", runtime.run("backbone", pixels)[2])
+    response = runtime.slide("depthwise_correlate", embedded, kernel)
+    return runtime.run("siamrpn_propose", response, embedded)
+
+
+class SiamRPN(Head[Kernels]):
+    tuning = Tuning(doubt=0.4, sure=0.5, lost=0.2, regain=0.35, refresh_score=0.45)
+
+    def embed(self, first: Exemplar) -> Steps[Kernels]:
+        (kernel,) = yield Call(_kernel, (first.pixels,), on_device=True)
+        return Kernels(kernel, kernel)
+
+    def refresh(self, template: Kernels, frame: np.ndarray, box: Box) -> Steps[Kernels]:
+        recent = yield from self.embed(Exemplar.cut(frame, box))
+        return Kernels(template.first, (template.first + recent.first) / 2)
+
+    def search(
+        self, template: Kernels, frame: np.ndarray, window: Window, box: Box
+    ) -> Steps[Response]:
+        scores, deltas = yield Call(_search, (window.crop(frame), template.current))
+        best = strongest(scores.ravel())
+        rows, columns, anchors = np.unravel_index(best, scores.shape[1:])
+        deltas, sizes = deltas.reshape(-1, 4)[best] / 2, ANCHORS[anchors]
+        centres = np.stack([columns, rows], 1) * 16 + 0.5 + deltas[:, :2] * sizes
+        sizes = sizes * np.exp(np.minimum(deltas[:, 2:], MOST_GROWTH))
+        cells = np.column_stack([scores.ravel()[best], centres, sizes])
+        return Response(merge(cells.tolist(), window), window, scores[0].max(2))

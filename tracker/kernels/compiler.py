@@ -1,0 +1,24 @@
+"""How every CPU kernel is compiled."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+# Sums may be reordered, which vectorises them, but NaN and infinity keep their meaning.
+REORDER = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: Function) -> Function:
+    """Serial and without the GIL, since numba's parallel layer aborts when threads share it.
+
+    numba caches beside the source or, where that is read-only, in the user's cache folder.
+    """
+    compiled = njit(fastmath=REORDER, nogil=True, error_model="numpy")(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # No folder is writable: compile again in each process.
+        pass  # noqa: SIM105
+    return cast(Function, compiled)

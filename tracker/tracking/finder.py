@@ -1,0 +1,114 @@
+"""One-shot localisation: where in this picture is the object of that example?"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tracker.geometry import Box, checked_box
+from tracker.heads.base import Exemplar, Peak, Response
+from tracker.heads.siamfc import SiamFC
+from tracker.runtime.base import Steps
+from tracker.runtime.loading import runtime_for
+from tracker.settings import Settings
+from tracker.tracking.frames import as_bgr
+from tracker.tracking.result import HeatMap
+from tracker.tracking.scanning import JUDGE, look_closely, same_place, tiles
+
+SCALE_STEP = 1.35
+TILE = 512
+MOST_PIXELS = 24e6  # of crops at one scale; smaller targets than this allows are not looked for
+PROPOSALS = 24
+LEAST_SCORE = 0.5
+HEAT_SIDE = 320
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    box: Box
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    matches: list[Match]  # best first; empty if nothing is like the example
+    heat_map: HeatMap
+
+
+class OneScale(SiamFC):
+    scales = (1.0,)
+
+
+PROPOSER = OneScale()
+
+
+class Finder:
+    def __init__(
+        self,
+        example: np.ndarray,
+        box: Iterable[float] | None = None,
+        settings: Settings = Settings(),  # noqa: B008 (frozen)
+    ) -> None:
+        """`box` marks the object in the example picture; by default it is all of it."""
+        example = as_bgr(example)
+        height, width = example.shape[:2]
+        self._box = checked_box((0, 0, width, height) if box is None else box, width, height)
+        self._runtime = runtime_for(settings)
+        exemplar = Exemplar.cut(example, self._box)
+        (self._kernels,) = self._runtime.finish([PROPOSER.embed(exemplar)])
+        (self._memory,) = self._runtime.finish([JUDGE.embed(exemplar)])
+
+    def search(self, frame: np.ndarray, most: int = 5, least_score: float = LEAST_SCORE) -> Found:
+        frame = as_bgr(frame)
+        height, width = frame.shape[:2]
+        responses = self._runtime.finish(
+            [
+                PROPOSER.search(self._kernels, frame, window, box)
+                for box in self._sizes(width, height)
+                for window in tiles(width, height, box, TILE)
+            ]
+        )
+        proposals = _distinct(peak for response in responses for peak in response.peaks)
+        looks = [self._settle(frame, peak) for peak in proposals[: max(PROPOSALS, 2 * most)]]
+        peaks = _distinct(peak for peak in self._runtime.finish(looks) if peak)
+        matches = [Match(peak.box, peak.score) for peak in peaks if peak.score >= least_score]
+        return Found(matches[:most], _heat_map(responses, width, height))
+
+    def _sizes(self, width: int, height: int) -> Iterator[Box]:
+        """From half the example's size, or 32 px if that is less, up to the whole picture."""
+        _, _, w, h = self._box
+        side = (w * h) ** 0.5
+        least = max(min(side / 2, 32), 8, 56 * (width * height / MOST_PIXELS) ** 0.5)
+        scale = SCALE_STEP ** np.ceil(np.log(least / side) / np.log(SCALE_STEP))
+        while True:
+            yield Box(0, 0, float(w * scale), float(h * scale))
+            scale *= SCALE_STEP
+            if w * scale > 1.2 * width or h * scale > 1.2 * height:
+                return
+
+    def _settle(self, frame: np.ndarray, proposal: Peak) -> Steps[Peak | None]:
+        peak = yield from look_closely(self._memory, frame, proposal)
+        return peak and peak._replace(score=(peak.score * proposal.score) ** 0.5)
+
+
+def _distinct(peaks: Iterable[Peak], most: int = 200) -> list[Peak]:
+    kept: list[Peak] = []
+    for peak in sorted(peaks, reverse=True):
+        if len(kept) < most and not any(same_place(peak, better) for better in kept):
+            kept.append(peak)
+    return kept
+
+
+def _heat_map(responses: Iterable[Response], width: int, height: int) -> HeatMap:
+    """The best score at each place, over all scales."""
+    zoom = HEAT_SIDE / max(width, height)
+    heat = np.zeros((max(1, round(height * zoom)), max(1, round(width * zoom))), np.float32)
+    for part in map(HeatMap.of, responses):
+        scale = zoom * part.region.w / part.scores.shape[1]
+        x, y = (zoom * corner + scale / 2 - 0.5 for corner in part.region[:2])
+        # Dilating first keeps a sharp peak from falling between the heat map's pixels.
+        scores = cv2.dilate(part.scores, np.ones((1 + 2 * int(0.5 / scale),) * 2, np.uint8))
+        placed = cv2.warpAffine(scores, np.array(((scale, 0, x), (0, scale, y))), heat.shape[::-1])
+        np.maximum(heat, placed, out=heat)
+    return HeatMap(heat, Box(0, 0, width, height))
