@@ -11,7 +11,14 @@ from tracker.cli.options import say
 from tracker.errors import SiamtrackError
 
 # Each is the function `command` of the module of that name.
-COMMANDS: list[str] = []
+COMMANDS = [
+    "track",
+    "demo",
+    "find",
+    "batch",
+    "eval",
+    "trax",
+]
 
 
 def _show_version(wanted: bool) -> None:

@@ -43,6 +43,33 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
+@contextmanager
+def replacing_in(folder: Path, stale: Iterable[str]) -> Iterator[Path]:
+    """A temporary folder whose files move into `folder` only if the block succeeds.
+
+    Files matching the `stale` patterns, left by an earlier export, go then; others stay.
+    """
+    folder = Path(folder)
+    existed = folder.exists()
+    temporary = folder / f".{secrets.token_hex(6)}"
+    try:
+        with writing(folder):
+            temporary.mkdir(parents=True)
+            yield temporary
+            for old in [old for pattern in stale for old in folder.glob(pattern)]:
+                old.unlink(missing_ok=True)
+            for new in sorted(temporary.rglob("*")):  # a folder sorts before its files
+                final = folder / new.relative_to(temporary)
+                if new.is_dir():
+                    final.mkdir(exist_ok=True)
+                else:
+                    shutil.move(new, final)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+        if not existed and folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+
+
 def check_output(
     path: Path, inputs: Iterable[Path | None] = (), force: bool = False, *, folder: bool = False
 ) -> None:
@@ -69,9 +96,9 @@ def check_output(
 
 
 def _check_apart(path: Path, source: Path) -> None:
-    if not path.exists():
+    if not path.resolve().exists():
         return
-    if path.samefile(source):
+    if path.resolve().samefile(source):
         raise OutputError(f"{path} is an input: choose another name for the output")
     if path.resolve() in source.resolve().parents:
         raise OutputError(f"{path} holds the input {source}: choose another folder")

@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.projects.scenes import BLUE, FRAMES, RED, detail, read_video, tracked, truth
+from tracker.geometry import Box
+from tracker.media.effects import blur_regions, crop_view
+from tracker.projects.exporting import export_project, write_project
+from tracker.projects.follow import Follow
+from tracker.projects.outputs import Output
+from tracker.tracking.result import Result
+
+SHARP, HIDDEN = 20, 6  # the scene's detail is about 40
+
+
+@pytest.fixture
+def render(tmp_path):
+    def write(project, effect, crop=None):
+        exported = export_project(project, [Output(tmp_path / "out.mp4", effect, crop)])
+        return read_video(tmp_path / "out.mp4"), exported
+
+    return write
+
+
+def wholly_blurred(frames):
+    return [n for n, image in enumerate(frames) if detail(image, truth(BLUE, n)) < HIDDEN]
+
+
+def leaks(frames):
+    return [n for n, image in enumerate(frames) if detail(image, truth(RED, n)) > HIDDEN]
+
+
+@pytest.mark.parametrize(("effect", "head"), [("blur", "attention"), ("blur-mask", "siammask")])
+def test_blur_tracks_both_ways_and_covers_a_hidden_target_on_every_frame(
+    start, render, effect, head
+):
+    project = start(frame=30, head=head)
+    frames, exported = render(project.with_target(replace(project.target(1), hidden=True)), effect)
+    assert len(frames) == FRAMES and leaks(frames) == []
+    assert all(detail(image, truth(BLUE, n)) > SHARP for n, image in enumerate(frames))
+    assert exported.blurred_whole == []
+
+
+@pytest.mark.parametrize("keyframe", [0, 59])
+def test_blur_fills_in_from_a_redetection_and_lists_the_rest(start, script, render, keyframe):
+    script.slow_to_find = 6
+    frames, exported = render(start("hiding", keyframe), "blur")
+    assert leaks(frames) == []
+    assert wholly_blurred(frames) == list(range(20, 30))
+    assert exported.blurred_whole == [range(20, 30)] and "frames 20-29" in exported.notes[0]
+
+
+def test_blur_distrusts_the_unsure_frames_before_a_loss(start, script, render):
+    script.scores = {18: 0.4, 19: 0.35, 45: 0.4}
+    assert wholly_blurred(render(start("hiding"), "blur")[0]) == list(range(18, 30))
+
+
+def test_frames_marked_absent_stay_sharp(start, render):
+    project = start("hiding")
+    frames, _ = render(project.with_target(project.target(1).with_absent(20, 28)), "blur")
+    assert wholly_blurred(frames) == [28, 29]
+
+
+def test_frames_that_tracking_never_reached_are_blurred_whole(start, tmp_path):
+    project = tracked(start(frame=10), stop=40)
+    write_project(project, [Output(tmp_path / "out.mp4", "blur")], 0, None, lambda *_: True)
+    frames = read_video(tmp_path / "out.mp4")
+    assert leaks(frames) == []
+    assert wholly_blurred(frames) == [*range(10), *range(40, FRAMES)]
+
+
+def test_blur_copes_with_regions_at_and_beyond_the_edge():
+    image = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
+    blurred = blur_regions(
+        image, [Box(-30, -30, 50, 50), Box(90, 0, 5, 5), np.zeros((40, 60), bool)]
+    )
+    assert blurred[:20, :20].std() < 10
+    np.testing.assert_equal(blurred[20:], image[20:])
+
+
+def test_follow_keeps_the_target_in_a_crop_of_one_size(start, render):
+    frames, _ = render(tracked(start("hiding")), "follow", (48, 64))
+    assert {image.shape for image in frames} == {(64, 48, 3)}
+    for n in (15, 35, 50):
+        red = frames[n][..., 2] > 200
+        assert red.sum() == pytest.approx(400, rel=0.2)
+        assert Box.of_mask(red).centre[0] == pytest.approx(24, abs=2)
+
+
+def test_follow_is_steadier_than_the_track_and_keeps_up_with_a_dash(start):
+    project, random = start(), np.random.default_rng(0)
+    target = project.target(1)
+    track = target.track
+    for frame in range(1, FRAMES):
+        x = 40 + np.clip(frame - 40, 0, 5) * 20
+        track = track.written(frame, Result(Box(x, 50 + random.normal(0, 2), 20, 20), 1, False), 0)
+    target = replace(target, track=track, keyframes={0: Box(40, 50, 20, 20)})
+    follow = Follow([target], project.video)
+    views = np.array([follow.view(n) for n in range(FRAMES)])
+    boxes = target.columns(0, FRAMES).boxes
+    assert np.diff(views[:, 1]).std() < np.diff(boxes[:, 1]).std() / 5
+    assert (views[:, 0] <= boxes[:, 0] + 1e-6).all()
+    assert (views[:, 0] + views[:, 2] >= boxes[:, 0] + 20 - 1e-6).all()
+
+
+def test_a_view_on_whole_pixels_is_a_plain_crop():
+    image = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
+    np.testing.assert_equal(crop_view(image, Box(7, 3, 20, 10), (20, 10)), image[3:13, 7:27])
+
+
+def test_cutout_keeps_only_the_target(start, render):
+    frames, _ = render(tracked(start("hiding", head="siammask")), "cutout")
+    kept = [Box.of_mask(image[..., 1] < 170) for image in frames]
+    assert kept[10] == pytest.approx(truth(RED, 10), abs=2) and kept[25] is None

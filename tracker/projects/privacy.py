@@ -1,0 +1,99 @@
+"""Blurring that fails safe: where a target's place is in doubt, the whole frame is hidden."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tracker.geometry import Box
+from tracker.media.effects import blur_everything, blur_regions, grown
+from tracker.projects.legs import Leg
+from tracker.projects.project import Project
+from tracker.projects.review import DOUBTFUL_SCORE
+from tracker.projects.running import Step, run_legs, run_project
+from tracker.projects.target import BACKWARD, FORWARD, Target
+from tracker.projects.track import Columns, State, stretches
+from tracker.settings import Settings
+from tracker.tracking.result import Result
+
+PADDING = 0.35  # of the box's size, on each side
+MASK_PADDING = 0.2
+LEAST_PADDING = 8  # pixels
+NEIGHBOURS = 2  # a region also covers where the target is this many frames before and after
+
+
+@dataclass
+class FillLeg(Leg):
+    """Goes back from a re-detection through the frames in which the target was there unnoticed."""
+
+    def accepts(self, frame: int, result: Result) -> bool:
+        self.ended = result.lost or result.score < DOUBTFUL_SCORE
+        return not self.ended
+
+
+def track_for_blur(
+    project: Project, settings: Settings, *, stop: int | None = None
+) -> Generator[Step, None, None]:
+    """Tracks both ways, then fills in from each re-detection."""
+    for step in run_project(project, settings, (FORWARD, BACKWARD), stop=stop):
+        project = step.project
+        yield step
+    for direction in (BACKWARD, FORWARD):
+        legs = [leg for t in project.targets for leg in _fills(t, direction, project.video.length)]
+        for step in run_legs(project, legs, replace(settings, redetect="off")):
+            project = step.project
+            yield step
+
+
+def _fills(target: Target, direction: int, length: int) -> Generator[Leg, None, None]:
+    columns = target.columns(0, length)
+    for lost in stretches(columns.states == State.LOST):
+        frames = lost[::direction]
+        first = frames[0] - direction
+        if 0 <= first < length and columns.states[first] == State.REFOUND:
+            origin, box = int(columns.origins[first]), Box(*columns.boxes[first].tolist())
+            if (origin - first) * direction > 0:
+                yield FillLeg(target, origin, direction, first, box, frames[-1], whole=False)
+
+
+def place_unknown(columns: Columns) -> np.ndarray:
+    """Frames with no box, unless marked absent, and the unsure frames on either side of them:
+    a tracker takes a few frames to admit a loss.
+    """
+    missing = ~columns.visible & (columns.states != State.ABSENT)
+    unknown = missing.copy()
+    for stretch in stretches(missing | (columns.scores < DOUBTFUL_SCORE)):
+        rows = slice(stretch.start, stretch.stop)
+        unknown[rows] = missing[rows].any()
+    return unknown
+
+
+class Blur:
+    """Hidden targets are blurred too."""
+
+    def __init__(self, targets: Sequence[Target], length: int, by_mask: bool = False) -> None:
+        self._targets, self._by_mask = targets, by_mask
+        self._columns = [target.columns(0, length) for target in targets]
+        self.unknown = np.any([place_unknown(columns) for columns in self._columns], 0)
+        self._largest = max(float(np.nanmax(columns.boxes[:, 2:])) for columns in self._columns)
+
+    def apply(self, image: np.ndarray, frame: int) -> np.ndarray:
+        if frame >= len(self.unknown) or self.unknown[frame]:
+            return blur_everything(image, self._largest)
+        pairs = zip(self._targets, self._columns, strict=True)
+        present = [pair for pair in pairs if pair[1].states[frame] != State.ABSENT]
+        return blur_regions(image, [self._region(*pair, frame) for pair in present])
+
+    def _region(self, target: Target, columns: Columns, frame: int) -> Box | np.ndarray:
+        sure = columns.scores[frame] >= DOUBTFUL_SCORE
+        size = columns.boxes[frame, 2:]
+        result = target.result(frame) if self._by_mask and sure else None
+        if result is not None and result.mask is not None and result.mask.any():
+            return grown(result.mask, max(MASK_PADDING * size.max(), LEAST_PADDING))
+        near = columns.boxes[max(frame - NEIGHBOURS, 0) : frame + NEIGHBOURS + 1]
+        # A thin box is padded as if it were less thin: its errors are not thin.
+        padding = np.maximum(size, np.sqrt(size.prod())) * PADDING * (1 if sure else 2)
+        padding = np.maximum(padding, LEAST_PADDING)
+        low = np.nanmin(near[:, :2], 0) - padding
+        high = np.nanmax(near[:, :2] + near[:, 2:], 0) + padding
+        return Box.between(*low.tolist(), *high.tolist())

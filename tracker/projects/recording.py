@@ -1,0 +1,74 @@
+"""Recording a camera together with its tracks."""
+
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from tracker.errors import InputError
+from tracker.formats.files import check_output
+from tracker.media.sources import Frame
+from tracker.media.writer import VideoWriter
+from tracker.projects.project import Project
+from tracker.projects.project_file import save_project
+from tracker.projects.target import Target
+from tracker.projects.track import Track
+from tracker.tracking.result import Result
+
+
+class Recording:
+    """Writes the plain video to `path`, and on `finish` a project for it to `project_path`.
+
+    The caller has asked about replacing both. Frames are numbered as the video holds them,
+    whatever the camera dropped.
+    """
+
+    def __init__(
+        self, path: Path, size: tuple[int, int], fps: float, project_path: Path | None = None
+    ) -> None:
+        self.path = Path(path)
+        self.project_path = project_path or self.path.with_suffix(".json")
+        self.frames = 0
+        for written in (self.path, self.project_path):
+            check_output(written, force=True)
+        self._targets: dict[int, Target] = {}
+        self._stack = ExitStack()
+        self._video = self._stack.enter_context(VideoWriter(self.path, size, fps))
+
+    def write(
+        self, frame: Frame, results: Mapping[Target, Result], keyframes: Collection[int] = ()
+    ) -> None:
+        """`keyframes` holds the ids of the targets whose box the user drew on this frame.
+
+        A target that was already being followed gets a keyframe where it is first seen.
+        """
+        self._video.write(frame.image, frame.time)
+        for target, result in results.items():
+            held = self._targets.get(target.id)
+            if held is None and result.lost:
+                continue
+            boxes, track = (held.keyframes, held.track) if held else ({}, Track())
+            if held is None or target.id in keyframes:
+                boxes = {**boxes, self.frames: result.box}
+            self._targets[target.id] = replace(
+                target,
+                keyframes=boxes,
+                track=track.written(self.frames, result, max(boxes)),
+                absent=(),
+                pending=frozenset(),
+            )
+        self.frames += 1
+
+    def finish(self) -> Project:
+        """Closes the video and saves the project. Call it after an error too: it keeps the rest."""
+        self._stack.close()
+        if not self.frames:
+            raise InputError("no frame was recorded")
+        project = Project.create(self.path)
+        for target in self._targets.values():
+            # A target deleted during the recording may have left its name to a later one.
+            if any(other.name == target.name for other in project.targets):
+                target = replace(target, name=f"{target.name} ({target.id})")
+            project = project.with_target(target)
+        save_project(project, self.project_path)
+        return project

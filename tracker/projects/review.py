@@ -1,0 +1,62 @@
+"""The frames that a person should look at."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from tracker.projects.project import Project
+from tracker.projects.target import FORWARD, Target
+from tracker.projects.track import State, stretches
+
+DOUBTFUL_SCORE = 0.5
+SHOWN_STRETCHES = 8
+
+
+def refound_stretches(target: Target, length: int) -> list[range]:
+    """Stretches that begin where the tracker, not the user, said "there it is again".
+
+    Each may be a lookalike. A keyframe on its first frame confirms or corrects it.
+    """
+    columns = target.columns(0, length)
+    found = []
+    for stretch in stretches(columns.visible & (columns.states != State.KEYFRAME)):
+        origins = columns.origins[stretch.start : stretch.stop]
+        for part in np.split(np.array(stretch), np.flatnonzero(np.diff(origins)) + 1):
+            origin = columns.origins[part[0]]
+            came_from = part[0] - 1 if origin < part[0] else part[-1] + 1
+            returned = 0 <= came_from < length and columns.states[came_from] == State.ABSENT
+            if returned or (columns.states[part] == State.REFOUND).any():
+                found.append(range(part[0], part[-1] + 1))
+    return found
+
+
+def doubtful_frames(target: Target, length: int) -> np.ndarray:
+    """In order: each re-detection, and the first frame of each lost or unsure stretch."""
+    columns = target.columns(0, length)
+    unsure = (columns.states == State.LOST) | (columns.scores < DOUBTFUL_SCORE)
+    return np.flatnonzero(
+        (unsure & np.diff(unsure, prepend=False)) | (columns.states == State.REFOUND)
+    )
+
+
+def next_doubtful(
+    project: Project, frame: int, direction: int = FORWARD, only: Iterable[int] | None = None
+) -> tuple[int, int] | None:
+    """The nearest doubtful (frame, target id) beyond `frame`, among shown targets or `only` ids."""
+    shown = (target for target in project.targets if not target.hidden)
+    candidates = []
+    for target in shown if only is None else map(project.target, only):
+        distances = (doubtful_frames(target, project.video.length) - frame) * direction
+        if (distances > 0).any():
+            candidates.append((int(distances[distances > 0].min()), target.id))
+    if not candidates:
+        return None
+    distance, target_id = min(candidates)
+    return frame + distance * direction, target_id
+
+
+def describe_stretches(frames: Iterable[range], most: int | None = SHOWN_STRETCHES) -> str:
+    """Such as "3, 10-24 and 2 more"."""
+    texts = [f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in frames]
+    rest = len(texts[most:]) if most else 0
+    return ", ".join(texts[:most]) + (f" and {rest} more" if rest else "")
