@@ -26,7 +26,7 @@ def pixel_overlap(first: Region, second: Region, size: tuple[int, int]) -> float
         return shared / (_area(a) + _area(b) - shared)
     window = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
     one, other = rasterise(first, window), rasterise(second, window)
-    return np.count_nonzero(one & other) / max(np.count_nonzero(one | other), 1)
+    return int(np.count_nonzero(one & other)) / max(int(np.count_nonzero(one | other)), 1)
 
 
 def rasterise(region: Region, window: Window) -> np.ndarray:

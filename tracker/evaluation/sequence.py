@@ -15,6 +15,7 @@ from tracker.formats.vot import UNKNOWN, Mask, Polygon, Region, bounding_box
 from tracker.geometry import Box
 
 Layout = Literal["video", "vot", "otb", "got10k", "lasot", "uav123", "davis"]
+RECTANGLES_ONLY = ("otb", "got10k", "lasot", "uav123")
 NO_BOX = (np.nan,) * 4
 
 
@@ -62,9 +63,11 @@ class Sequence:
             regions = regions + [UNKNOWN] * (len(footage) - 1)
         if len(regions) != len(footage):
             raise InputError(f"{origin} covers {len(regions)} frames, but there are {len(footage)}")
+        _check_shapes(regions, layout, origin)
         rows = rows_of(regions)
-        keeps_empty_rows = layout in ("otb", "uav123", "got10k", "lasot")
-        absent = np.isnan(rows[:, 0]) if keeps_empty_rows else ~(rows[:, 2:] > 0).all(1)
+        absent = np.isnan(rows[:, 0])
+        if layout not in RECTANGLES_ONLY:
+            absent |= (rows[:, 2:] <= 0).any(1)
         if hidden is not None:
             absent |= hidden
         shaped = layout == "vot" or any(isinstance(r, Polygon | Mask) for r in regions)
@@ -109,6 +112,15 @@ class Sequence:
         if self.shapes is not None:
             return self.shapes[frame]
         return self.box(frame) if self.visible[frame] else UNKNOWN
+
+
+def _check_shapes(regions: list[Region], layout: Layout, origin: object) -> None:
+    """A box with extra columns, such as a frame number and a flag, must not pass for a polygon."""
+    for frame, region in enumerate(regions):
+        if isinstance(region, Polygon) and layout != "vot":
+            count = region.points.size
+            if count < 8 or layout in RECTANGLES_ONLY:
+                raise InputError(f"{origin}: frame {frame} has {count} numbers, not x,y,w,h")
 
 
 def rows_of(regions: Iterable[Region]) -> np.ndarray:

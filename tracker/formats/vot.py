@@ -18,6 +18,9 @@ MOST_MASK_PIXELS = 2**28
 FARTHEST = 2**30  # no picture is this large, and pixel counts within it cannot overflow
 
 _MASK_LINE = re.compile(r"[\"']?m(?=-?\d+\W+-?\d)", re.IGNORECASE)
+_GROUPED_THOUSANDS = re.compile(
+    r'"-?\d+,\d{3}(\.\d+)?"|\d[\xa0\u202f]\d{3}|(^|[;\t])-?\d\.\d{3},\d+([;\t]|$)|;\d \d{3}'
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -85,7 +88,10 @@ def format_regions(regions: Iterable[Region]) -> str:
 def parse_region(line: str, where: str = "a VOT region") -> Region:
     if start := _MASK_LINE.match(line):
         return _mask(parse_numbers(line[start.end() :], where), where)
-    return _shape(parse_numbers(line, where), where)
+    values = parse_numbers(line, where)
+    if len(values) > 4 and _GROUPED_THOUSANDS.search(line):  # or it would pass for more corners
+        raise InputError(f"{where}: write numbers without a thousands separator")
+    return _shape(values, where)
 
 
 def read_regions(path: Path) -> list[Region]:

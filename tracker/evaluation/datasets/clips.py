@@ -107,6 +107,9 @@ def _vot(folder: Path, held: Contents) -> list[Sequence]:
         if len(regions) > 1 and "sequence" in held:  # the toolkit completes a short file
             regions += [UNKNOWN] * (len(images) - len(regions))
         name = folder.name + (truth.stem[len("groundtruth") :] if len(truths) > 1 else "")
-        details = {"clip": folder.name, "label": label, "anchors": anchors}
-        sequences.append(Sequence.from_regions(name, images, "vot", regions, truth, **details))
+        sequences.append(
+            Sequence.from_regions(
+                name, images, "vot", regions, truth, clip=folder.name, label=label, anchors=anchors
+            )
+        )
     return sequences

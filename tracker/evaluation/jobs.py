@@ -1,0 +1,73 @@
+"""What a worker does: one tracker, one protocol, one clip."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tracker import Tracker
+from tracker.evaluation.footage import indices
+from tracker.evaluation.protocols.anchor import Anchor, anchors_of
+from tracker.evaluation.protocols.base import Protocol
+from tracker.evaluation.report.thumbnails import thumbnail
+from tracker.evaluation.results.kinds import RESULT_FILES
+from tracker.evaluation.resuming import is_current, key_of, save_record
+from tracker.evaluation.scoring import Measured, measure
+from tracker.evaluation.sequence import Sequence
+from tracker.settings import Settings
+
+RECORDS = ".siamtrack-eval"
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One of our heads to run, or the folder of results that some tracker has left."""
+
+    name: str
+    source: Settings | Path
+
+    def folder(self, out: Path, protocol: Protocol) -> Path:
+        return self.source if isinstance(self.source, Path) else out / protocol.name / self.name
+
+
+@dataclass(frozen=True)
+class Outcome:
+    measured: list[Measured]
+    thumbnails: dict[str, bytes]  # of each target's first failure
+    reused: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    entrant: Entrant
+    protocol: Protocol
+    targets: list[Sequence]
+    out: Path
+
+    @property
+    def record(self) -> Path:
+        clip = self.targets[0].clip
+        return self.out / RECORDS / self.protocol.name / self.entrant.name / f"{clip}.json"
+
+    @property
+    def frames(self) -> int:
+        if not isinstance(self.protocol, Anchor):
+            return sum(map(len, self.targets))
+        return sum(len(indices(len(t), *anchor)) for t in self.targets for anchor in anchors_of(t))
+
+
+def work(job: Job) -> Outcome:
+    """Scores come from the files, whoever wrote them, so the toolkits see what we scored."""
+    files, folder = RESULT_FILES[job.protocol.name], job.entrant.folder(job.out, job.protocol)
+    reused = False
+    if isinstance(settings := job.entrant.source, Settings):
+        key = key_of(settings, job.targets)
+        if not (reused := is_current(job.record, key, folder)):
+            runs_of = partial(job.protocol.run, partial(Tracker.from_settings, settings))
+            save_record(job.record, key, folder, files.write(folder, job.targets, runs_of))
+    measured, thumbnails = [], {}
+    for target in job.targets:
+        if not target.withheld:
+            measured.append(measure(job.protocol, target, files.read(folder, target)))
+            if failure := measured[-1].failure:
+                thumbnails[target.name] = thumbnail(target, failure)
+    return Outcome(measured, thumbnails, reused)

@@ -1,0 +1,1 @@
+"""Each toolkit's result files, written and read."""
