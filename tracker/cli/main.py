@@ -17,6 +17,8 @@ COMMANDS = [
     "find",
     "batch",
     "eval",
+    "train",
+    "export-model",
     "trax",
 ]
 
