@@ -116,6 +116,8 @@ def test_blur_lists_the_frames_that_it_hid_whole(siamtrack, squares, script):
     result = siamtrack("track", squares, "--box 90,16,20,20 --frame 40 --effect blur --video b.mp4")
     assert "place is unknown: frames 20-29\n" in result.err
     assert len(read_video(Path("b.mp4"))) == FRAMES
+    command = ("track", squares, "--box", RED_BOX, "--effect blur --video c.mp4 --absent 20-1s")
+    assert "place is unknown: frames 26-29\n" in siamtrack(*command).err
 
 
 @pytest.mark.parametrize(
@@ -140,6 +142,10 @@ def test_blur_lists_the_frames_that_it_hid_whole(siamtrack, squares, script):
         ("BOX --out t.dat", "add --format"),
         ("BOX --out old.csv", "named for two outputs"),
         ("BOX --out old.csv/t.csv", "is not a folder"),
+        ("BOX BOX --absent 3-9", "naming one of: target 1, target 2"),
+        ("BOX --absent 9-3", "ends before it starts"),
+        ("BOX --fps 10", "has its own timing"),
+        ("BOX --size 640x480", "is for cameras"),
         ("BOX --smooth -1", "smoothing must be"),
         ("BOX --name a --name b", "one --name each"),
         ("BOX --video CLIP", "is an input"),

@@ -44,6 +44,7 @@ def test_a_box_file_reads_the_same_however_it_was_saved(tmp_path, text):
     [
         (b"1,2,3,4\n\n1,2,3\n", "line 3: expected 4 numbers, found 3"),
         (b"l0,20,30,40\n1,2,3,4\n", "line 1: 'l0' is not a number"),
+        (b"#REF!,2,3,4\n1,2,3,4\n", "line 1: '#REF!' is not a number"),
         (b"1,2,,3,4\n", "line 1: a value is missing"),
         (b'x,y,w,h\n"1,234",2,3,4\n', "line 2: x is 1,234: write 1234 or 1.234"),
         (b"x,y,w,h\n1,2,3,4,5\n", "line 2: more cells than the header"),

@@ -13,6 +13,7 @@ from tracker.tracking.result import Result
 
 SIZE, FRAMES, SIDE, FPS = (192, 128), 60, 20, 25
 RED, BLUE = 2, 0  # each square is bright in one channel
+UNSURE = 0.3  # a score
 _CODE = 8  # the frame's number is written along the bottom edge, a bit to a square of this side
 
 

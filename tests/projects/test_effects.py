@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.projects.scenes import BLUE, FRAMES, RED, detail, read_video, tracked, truth
+from tests.projects.scenes import BLUE, FRAMES, RED, UNSURE, detail, read_video, tracked, truth
 from tracker.geometry import Box
 from tracker.media.effects import blur_regions, crop_view
 from tracker.projects.exporting import export_project, write_project
@@ -51,9 +51,18 @@ def test_blur_fills_in_from_a_redetection_and_lists_the_rest(start, script, rend
     assert exported.blurred_whole == [range(20, 30)] and "frames 20-29" in exported.notes[0]
 
 
-def test_blur_distrusts_the_unsure_frames_before_a_loss(start, script, render):
-    script.scores = {18: 0.4, 19: 0.35, 45: 0.4}
-    assert wholly_blurred(render(start("hiding"), "blur")[0]) == list(range(18, 30))
+def test_blur_distrusts_the_unsure_frames_before_a_loss_and_long_doubt(start, script, render):
+    script.scores = dict.fromkeys([18, 19, 35, *range(45, 55)], UNSURE)
+    assert wholly_blurred(render(start("hiding"), "blur")[0]) == [*range(18, 30), *range(45, 55)]
+
+
+def test_blur_distrusts_a_redetection_that_was_there_all_along(start, script, render):
+    script.drifts_at = 22  # on to the blue square, while the red one is away
+    project = start("hiding")
+    frames, exported = render(project, "blur")
+    assert leaks(frames) == [] and exported.blurred_whole == [range(20, FRAMES)]
+    frames, exported = render(exported.project.with_keyframe(1, 30, truth(RED, 30)), "blur")
+    assert leaks(frames) == [] and exported.blurred_whole == [range(20, 30)]
 
 
 def test_frames_marked_absent_stay_sharp(start, render):

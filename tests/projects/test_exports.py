@@ -156,6 +156,8 @@ def test_davis_masks_are_palette_indices(export):
 def test_outputs_that_cannot_be_filled_are_refused(start, export):
     with pytest.raises(InputError, match="needs masks"):
         export("masks", "davis", start())
+    with pytest.raises(InputError, match="face has no box, so it cannot be blurred"):
+        export("v.mp4", "blur", start().add_target("face"))
     with pytest.raises(InputError, match="name a folder"):
         export("t.txt", "vot")
     with pytest.raises(OutputError, match="is an input"):

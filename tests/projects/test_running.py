@@ -4,7 +4,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from tests.projects.scenes import BLUE, FRAMES, RED, tracked, truth
+from tests.projects.scenes import BLUE, FRAMES, RED, UNSURE, tracked, truth
 from tracker.errors import InputError
 from tracker.projects.review import doubtful_frames, next_doubtful, refound_stretches
 from tracker.projects.running import run_project
@@ -109,7 +109,7 @@ def test_a_box_drawn_in_an_absent_stretch_ends_it(start):
 
 
 def test_refound_stretches_and_doubtful_frames_are_flagged(start, script):
-    script.scores = {50: 0.4, 51: 0.4}
+    script.scores = {50: UNSURE, 51: UNSURE}
     project = tracked(start("hiding"))
     assert refound_stretches(project.target(1), FRAMES) == [range(30, FRAMES)]
     assert doubtful_frames(project.target(1), FRAMES).tolist() == [20, 30, 50]

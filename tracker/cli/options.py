@@ -44,8 +44,8 @@ Scheduler = Annotated[
 
 def settings_from(**options: Any) -> Settings:
     """Checked settings from the options above; one that is None keeps its default."""
-    chosen = {name: value for name, value in options.items() if value is not None}
-    return Settings(**{k: v.lower() if isinstance(v, str) else v for k, v in chosen.items()})
+    options |= {name: value.lower() for name, value in options.items() if isinstance(value, str)}
+    return Settings(**{name: value for name, value in options.items() if value is not None})
 
 
 def parse_size(text: str | None) -> tuple[int, int] | None:

@@ -55,6 +55,10 @@ def command(
     both_ways: Annotated[
         bool, _option("Targets", "Track backward from the boxes too.", None, "--both-ways")
     ] = False,
+    absent: Annotated[
+        list[str] | None,
+        _option("Targets", "Frames that do not show a target. Repeat for more.", "[NAME=]FROM-TO"),
+    ] = None,
     out: Annotated[
         list[Path] | None,
         _option(
@@ -109,7 +113,7 @@ def command(
     `siamtrack track clip.mp4 --box 335,164,26,61 --out track.csv --video track.mp4`
     """
     from tracker.formats.boxes import Start, names_file, parse_box
-    from tracker.formats.moments import parse_moment
+    from tracker.formats.moments import parse_absence, parse_moment
     from tracker.projects.job import Job, choose_outputs
     from tracker.projects.project_file import is_project_file
 
@@ -127,6 +131,7 @@ def command(
         frame=None if frame is None else parse_moment(frame),
         end=None if end is None else parse_moment(end),
         both_ways=both_ways,
+        absences=[parse_absence(text) for text in absent or []],
         outputs=outputs,
         project_out=project_out,
         smooth=smooth,

@@ -24,6 +24,10 @@ def writing(path: Path | str) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path, with the same suffix, that becomes `path` only if the block succeeds."""
+    if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 (never raise)
+        with writing(path):
+            yield Path(path)  # a device or a pipe must stay one
+        return
     final = Path(path).resolve()  # write through a link, not over it
     temporary = final.with_name(f".{secrets.token_hex(6)}{final.suffix}")
     try:
@@ -32,9 +36,6 @@ def replacing(path: Path) -> Iterator[Path]:
             yield temporary
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
-            if final.exists() and not final.is_file():  # a device or a pipe must stay one
-                final.write_bytes(temporary.read_bytes())
-                return
             if final.exists():
                 shutil.copymode(final, temporary)
             temporary.replace(final)

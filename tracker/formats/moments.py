@@ -37,3 +37,16 @@ def parse_moment(text: str) -> Moment:
 def parse_moment_cell(text: str) -> Moment:
     """A spreadsheet may save frame 250 as `250.0`."""
     return parse_moment(re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", text))
+
+
+class Absence(NamedTuple):
+    name: str | None
+    first: Moment
+    last: Moment
+
+
+def parse_absence(text: str) -> Absence:
+    """`100-250`, `0:04-0:10`, or with the target's name, `Ann=100-250`."""
+    name, _, span = text.rpartition("=")
+    first, dash, last = span.partition("-")
+    return Absence(name or None, parse_moment(first), parse_moment(last if dash else first))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tracker.errors import InputError
-from tracker.formats.text import parse_numbers, read_text
+from tracker.formats.text import read_text
 
 DELIMITERS = ",;\t| "
 HEADER_WITHIN = 50  # rows
@@ -29,10 +29,12 @@ class Record:
         if self.delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             readings = text.replace(",", ""), text.replace(",", ".")
             raise InputError("{} is {}: write {} or {}".format(column, text, *readings))
-        numbers = parse_numbers(text.replace(",", "."), column)
-        if len(numbers) != 1:
-            raise InputError(f"{column} must be one number, not {text!r}")
-        return numbers[0]
+        # A mark before three digits groups thousands if a decimal mark comes later.
+        plain = re.sub(r"(?<=\d)[.,\s](?=\d{3}[.,]\d+$)", "", text).replace(",", ".")
+        try:
+            return float(plain)
+        except ValueError:
+            raise InputError(f"{column} must be one number, not {text!r}") from None
 
 
 def read_table(

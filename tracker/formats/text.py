@@ -7,6 +7,7 @@ from tracker.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
 _WRAPPING = str.maketrans({**dict.fromkeys("\"'()[]", " "), "\N{MINUS SIGN}": "-"})
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])")  # not a spreadsheet's error, such as #REF!
 _PADDING = ",;\t "
 
 
@@ -22,7 +23,11 @@ def read_text(path: Path) -> str:
 def read_lines(path: Path) -> list[tuple[int, str]]:
     """Each line that holds something, with its number from 1. `#` starts a comment line."""
     lines = enumerate((line.strip() for line in read_text(path).split("\n")), 1)
-    return [(n, line) for n, line in lines if line.strip(_PADDING + '"\x1a') and line[0] != "#"]
+    return [
+        (n, line)
+        for n, line in lines
+        if line.strip(_PADDING + '"\x1a') and not _COMMENT.match(line)
+    ]
 
 
 def parse_numbers(text: str, where: str = "") -> list[float]:

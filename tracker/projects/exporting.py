@@ -57,7 +57,7 @@ def export_project(
     first. `smooth` is in frames. After CancelledError or any other error, nothing has changed.
     """
     check_smoothing(smooth)
-    check_targets(outputs, _with_boxes(project))
+    check_targets(outputs, project.targets)
     check_places([p for output in outputs for p in output.places()], [project.video.path], True)
     project.video.check()
 
@@ -87,7 +87,8 @@ def write_project(
     """If `go_on(done, total)` says no after a frame, the outputs end there, and are kept.
     With `keep_partial`, they are kept too if the video turns out to be damaged.
     """
-    targets, length = _with_boxes(project), project.video.length
+    targets = [target for target in project.targets if target.keyframes]
+    length = project.video.length
     blurring = any(output.kind in BLURS for output in outputs)
     columns = [target.columns(0, length) for target in targets]
     known = np.flatnonzero(np.any([c.states != State.UNTRACKED for c in columns], 0))
@@ -113,20 +114,17 @@ def write_project(
             stopped = f"{error}; the frames before it were written"
     notes, whole = opened.notes(), []
     if blurring:
-        whole = stretches(np.any([place_unknown(c) for c in columns], 0)[:done])
+        whole = stretches(place_unknown(targets, length)[:done])
     if whole:
         listed = describe_stretches(whole, most=None)
         notes.append(f"blurred the whole frame where a target's place is unknown: frames {listed}")
+        notes.append("to keep those frames sharp, draw a box on them or mark the target absent")
     return Exported(project, notes, whole, stopped)
 
 
 def check_smoothing(frames: float) -> None:
     if not 0 <= frames <= MOST_SMOOTHING:
         raise InputError(f"smoothing must be from 0 to {MOST_SMOOTHING} frames, not {frames:g}")
-
-
-def _with_boxes(project: Project) -> list[Target]:
-    return [target for target in project.targets if target.keyframes]
 
 
 def _rows(

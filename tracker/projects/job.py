@@ -7,7 +7,7 @@ from pathlib import Path
 from tracker.errors import InputError
 from tracker.formats.boxes import Start
 from tracker.formats.exports import STANDARD_OUTPUT, choose_format
-from tracker.formats.moments import Moment
+from tracker.formats.moments import Absence, Moment
 from tracker.media.sources import is_live
 from tracker.projects.exporting import check_smoothing
 from tracker.projects.outputs import MASK_HEAD, NEED_MASKS, Output, check_effect
@@ -27,6 +27,7 @@ class Job:
     frame: Moment | None = None
     end: Moment | None = None  # the last frame to track
     both_ways: bool = False
+    absences: Sequence[Absence] = ()
     outputs: Sequence[Output] = ()
     project_out: Path | None = None
     smooth: float = 0
@@ -55,9 +56,11 @@ class Job:
             raise InputError("--like finds its own box: leave out --box and --mask")
         if self.relink or self.retrack:
             raise InputError("--relink and --retrack are for project files")
+        if self.size and not is_live(self.input):
+            raise InputError("--size is for cameras: a file is tracked at its own size")
         if is_live(self.input) and not self.streams:
             raise InputError(
-                "--both-ways, --smooth, blur, follow and projects need a file, "
+                "--both-ways, --absent, --smooth, blur, follow and projects need a file, "
                 "not a camera or a stream: record it first"
             )
 
@@ -68,8 +71,8 @@ class Job:
     @property
     def streams(self) -> bool:
         """Whether each frame can be written as soon as it is tracked."""
-        kept = self.from_project or self.project_out or self.both_ways or self.smooth
-        return not (kept or any(output.needs_whole_track for output in self.outputs))
+        kept = self.from_project or self.project_out or self.both_ways or self.absences
+        return not (kept or self.smooth or any(output.needs_whole_track for output in self.outputs))
 
     @property
     def new_head(self) -> str:

@@ -4,12 +4,14 @@ import os
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 from tracker.errors import InputError, SiamtrackError
 from tracker.formats.boxes import BOX_ALIASES, BOX_COLUMNS, names_file, start_of
 from tracker.formats.exports import FORMATS, STANDARD_OUTPUT, choose_format
 from tracker.formats.moments import parse_moment_cell
 from tracker.formats.table import Record, read_table
+from tracker.media.sources import is_live
 from tracker.projects.job import Job, choose_outputs
 from tracker.settings import Settings
 
@@ -70,8 +72,8 @@ class _Reader:
         stem = self._unused(source.stem)  # first, so that mending a row renames no other's output
         if record.fault:
             raise InputError(record.fault)
-        if "://" in record.cells[input_column]:
-            raise InputError("a batch takes files, not streams")
+        if "://" in record.cells[input_column] or is_live(source):
+            raise InputError("a batch takes files, not cameras or streams")
         words = {key: cells[key].lower() for key in ("head", "update", "redetect") if key in cells}
         out, video = self._path(cells.get("out")), self._path(cells.get("video"))
         if "effect" in cells and not video:
@@ -111,9 +113,11 @@ class _Reader:
     def _path(self, text: str | None) -> Path | None:
         if text is None:
             return None
-        if not os.path.lexists(self._folder / text):
-            text = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (never raises)
-        return self._folder / text
+        # The table may come from another system, with its own slashes and its own form of accents.
+        local = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (never raises)
+        spellings = (text, local, normalize("NFC", local), normalize("NFD", local))
+        paths = (self._folder / spelling for spelling in spellings)
+        return next(filter(os.path.lexists, paths), self._folder / local)
 
     def _unused(self, stem: str) -> str:
         chosen = stem

@@ -1,5 +1,7 @@
 """Running a job: straight through if it can stream, and otherwise by way of a project."""
 
+import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +17,20 @@ from tracker.projects.project_file import load_project, save_project
 from tracker.projects.report import Report, Tally, Watcher
 from tracker.projects.review import describe_stretches, refound_stretches
 from tracker.projects.running import run_project
-from tracker.projects.starting import find_start, first_frame, given_starts, stop_frame, with_starts
+from tracker.projects.starting import (
+    find_start,
+    first_frame,
+    given_starts,
+    stop_frame,
+    with_absences,
+    with_starts,
+)
 from tracker.projects.streaming import stream_job
 from tracker.projects.track import State, stretches
 from tracker.projects.video import Video, VideoChangedError, VideoMissingError
 
 UNWATCHED = Watcher()
+SAVE_SECONDS = 60  # the most work on a project that a kill can cost
 
 
 def run_job(
@@ -37,6 +47,8 @@ def run_job(
         return _finish(project, saved, job, stop, watcher)
     check_places(job.places(), job.inputs(), force)
     with open_source(job.input, fps=job.fps, size=job.size, timeout=job.timeout) as source:
+        if job.fps and job.fps != source.fps and not source.live:
+            raise InputError(f"--fps is for images and cameras: {source.name} has its own timing")
         if job.streams:
             return stream_job(job, source, watcher, as_it_goes)
         project, stop = _prepared(Project(Video.of(source, job.fps)), job, source, watcher)
@@ -66,7 +78,7 @@ def _prepared(
         start = first_frame(job.frame, source)
         with closing(source.frames(start, stop_frame(job.end, source, start))) as frames:
             starts = [find_start(job, frames, lambda f: watcher.go_on(f.index - start, None))[0]]
-    targets = with_starts(project.targets, starts, job, source)
+    targets = with_absences(with_starts(project.targets, starts, job, source), job, source)
     if job.head:
         targets = [target.with_head(job.head) for target in targets]
     if job.update:
@@ -74,39 +86,39 @@ def _prepared(
             t if t.update == job.update else replace(t.without_results(), update=job.update)
             for t in targets
         ]
-    boxed = [target for target in targets if target.keyframes]
-    check_targets(job.outputs, boxed)
+    check_targets(job.outputs, targets)
     if tuple(targets) != project.targets or job.both_ways > project.both_ways:
         both_ways = project.both_ways or job.both_ways
         project = replace(project, targets=tuple(targets), both_ways=both_ways)
-    return project, stop_frame(job.end, source, min(min(target.keyframes) for target in boxed))
+    return project, stop_frame(job.end, source, min(key for t in targets for key in t.keyframes))
 
 
 def _finish(
     project: Project, saved: Project | None, job: Job, stop: int | None, watcher: Watcher
 ) -> Report:
-    report = Report()
-    project = _tracked(project, job, stop, watcher, report)
-    if job.project_out:
-        save_project(project, job.project_out)
-    elif saved and project is not saved:
-        save_project(project, Path(job.input))
-    # Someone who interrupts does not want to wait for a second pass over the pictures.
-    outputs = [output for output in job.outputs if not (report.cancelled and output.needs_images)]
-    if report.stopped and (outputs or saved or job.project_out):
-        report.stopped += ", and its results were saved"
-    if skipped := [str(output.path) for output in job.outputs if output not in outputs]:
-        report.stopped = f"{report.stopped}; not written: {', '.join(skipped)}"
+    def save(state: Project) -> None:
+        if job.project_out or (saved and state is not saved):
+            save_project(state, job.project_out or Path(job.input))
 
     def go_on(done: int, total: int) -> bool:
-        if watcher.go_on(done, total) or not any(output.needs_images for output in outputs):
-            return True
-        report.cancelled = True
-        report.stopped = f"interrupted; the first {done} of {total} frames were written"
-        return False
+        if not watcher.go_on(done, total):
+            report.cancelled = True
+            report.stopped = f"interrupted; the first {done} of {total} frames were written"
+        return not report.cancelled
 
-    if outputs:
-        exported = write_project(project, outputs, job.smooth, stop, go_on, keep_partial=True)
+    report = Report()
+    project = _tracked(project, job, stop, watcher, report, save)
+    save(project)
+    # The quick outputs come first, so that they are safe whatever befalls the second pass.
+    if quick := [output for output in job.outputs if not output.needs_images]:
+        report.notes += write_project(project, quick, job.smooth, stop, lambda *_: True).notes
+    if report.stopped and (quick or saved or job.project_out):
+        report.stopped += ", and its results were saved"
+    slow = [output for output in job.outputs if output.needs_images]
+    if slow and report.cancelled:
+        report.stopped = f"{report.stopped}; not written: {', '.join(str(o.path) for o in slow)}"
+    elif slow:
+        exported = write_project(project, slow, job.smooth, stop, go_on, keep_partial=True)
         report.notes += exported.notes
         report.stopped = report.stopped or exported.stopped
     _tally(project, stop, report)
@@ -114,23 +126,32 @@ def _finish(
 
 
 def _tracked(
-    project: Project, job: Job, stop: int | None, watcher: Watcher, report: Report
+    project: Project,
+    job: Job,
+    stop: int | None,
+    watcher: Watcher,
+    report: Report,
+    save: Callable[[Project], None],
 ) -> Project:
-    blurring = any(output.kind in BLURS for output in job.outputs)
-    run = track_for_blur if blurring else run_project
+    run = track_for_blur if any(output.kind in BLURS for output in job.outputs) else run_project
+    visited = bytearray(project.video.length)
+    reason, saved_at = None, time.monotonic()
     with closing(run(project, job.settings, stop=stop)) as steps:
-        reason = None
         try:
             for step in steps:
                 project, frame = step.project, step.frame.index
-                report.frames += 1
+                visited[frame] = True
+                if time.monotonic() - saved_at > SAVE_SECONDS:
+                    save(project)
+                    saved_at = time.monotonic()
                 if not watcher.go_on(step.done, step.total):
                     reason, report.cancelled = "interrupted", True
                     break
         except SiamtrackError as error:
-            if not report.frames:
+            if not any(visited):
                 raise
             reason = str(error)
+    report.frames = visited.count(True)
     if reason:
         report.stopped = f"{reason}; tracking stopped at frame {frame}"
     return project

@@ -1,6 +1,7 @@
 """What is left to track. A leg is one tracker's journey from a keyframe towards the next."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Leg:
     trusted: bool = True
     agreed: int = 0
     ended: bool = False
+    fills: ClassVar[bool] = False
 
     def accepts(self, frame: int, result: Result) -> bool:
         """Whether this result belongs in the track. Sets `ended` once no later one would."""

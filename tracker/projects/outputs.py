@@ -96,10 +96,15 @@ def check_places(
 
 def check_targets(outputs: Iterable[Output], targets: Sequence[Target]) -> None:
     """Refuses an output that these targets cannot fill."""
-    if not targets:
+    boxless = [target.name for target in targets if not target.keyframes]
+    if not (targets := [target for target in targets if target.keyframes]):
         raise InputError("no target has a box yet")
     unmasked = [target.name for target in targets if target.head != MASK_HEAD]
     for output in outputs:
+        if output.kind in BLURS and boxless:
+            raise InputError(
+                f"{boxless[0]} has no box, so it cannot be blurred: draw one or delete it"
+            )
         if output.kind in NEED_MASKS and unmasked:
             raise InputError(
                 f"{output.kind} needs masks: use the {MASK_HEAD} head for {unmasked[0]}"

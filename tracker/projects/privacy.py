@@ -5,19 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tracker.geometry import Box
+from tracker.geometry import Box, overlap
 from tracker.media.effects import blur_everything, blur_regions, grown
 from tracker.projects.legs import Leg
 from tracker.projects.project import Project
-from tracker.projects.review import DOUBTFUL_SCORE
+from tracker.projects.review import refound_parts
 from tracker.projects.running import Step, run_legs, run_project
 from tracker.projects.target import BACKWARD, FORWARD, Target
 from tracker.projects.track import Columns, State, stretches
 from tracker.settings import Settings
 from tracker.tracking.result import Result
 
+LONG_DOUBT = 8  # frames
+LEAST_JOINING_OVERLAP = 0.1
 PADDING = 0.35  # of the box's size, on each side
 MASK_PADDING = 0.2
+LEAST_MASK_SHARE = 0.25  # of its box; a smaller mask may have missed part of the target
 LEAST_PADDING = 8  # pixels
 NEIGHBOURS = 2  # a region also covers where the target is this many frames before and after
 
@@ -26,8 +29,10 @@ NEIGHBOURS = 2  # a region also covers where the target is this many frames befo
 class FillLeg(Leg):
     """Goes back from a re-detection through the frames in which the target was there unnoticed."""
 
+    fills = True
+
     def accepts(self, frame: int, result: Result) -> bool:
-        self.ended = result.lost or result.score < DOUBTFUL_SCORE
+        self.ended = result.lost or result.score < self.target.tuning.sure
         return not self.ended
 
 
@@ -56,16 +61,35 @@ def _fills(target: Target, direction: int, length: int) -> Generator[Leg, None, 
                 yield FillLeg(target, origin, direction, first, box, frames[-1], whole=False)
 
 
-def place_unknown(columns: Columns) -> np.ndarray:
-    """Frames with no box, unless marked absent, and the unsure frames on either side of them:
-    a tracker takes a few frames to admit a loss.
-    """
+def place_unknown(targets: Sequence[Target], length: int) -> np.ndarray:
+    """For each frame, whether any of the targets might be anywhere in it."""
+    return np.any([_unknown(t.columns(0, length), t.tuning.sure) for t in targets], 0)
+
+
+def _unknown(columns: Columns, sure: float) -> np.ndarray:
     missing = ~columns.visible & (columns.states != State.ABSENT)
+    parts = refound_parts(columns)
+    for frames in sorted(parts, key=lambda frames: abs(frames[0] - columns.origins[frames[0]])):
+        missing[frames] = np.median(columns.scores[frames]) < sure or _astray(
+            columns, frames[0], missing
+        )
     unknown = missing.copy()
-    for stretch in stretches(missing | (columns.scores < DOUBTFUL_SCORE)):
+    # A tracker takes a few frames to admit a loss, and one that stays unsure may never admit it.
+    for stretch in stretches(missing | (columns.scores < sure)):
         rows = slice(stretch.start, stretch.stop)
-        unknown[rows] = missing[rows].any()
+        unknown[rows] = missing[rows].any() or len(stretch) >= LONG_DOUBT
     return unknown
+
+
+def _astray(columns: Columns, frame: int, missing: np.ndarray) -> bool:
+    """A fill that reaches the frame before the loss should arrive where the target was then.
+    If it does not, what was re-found was there all along, and is something else.
+    """
+    before = frame + np.sign(columns.origins[frame] - frame)
+    if columns.states[frame] != State.FILLED or not columns.visible[before]:
+        return False
+    joined = overlap(columns.boxes[frame], columns.boxes[before]) >= LEAST_JOINING_OVERLAP
+    return bool(missing[before] or not joined)
 
 
 class Blur:
@@ -74,7 +98,7 @@ class Blur:
     def __init__(self, targets: Sequence[Target], length: int, by_mask: bool = False) -> None:
         self._targets, self._by_mask = targets, by_mask
         self._columns = [target.columns(0, length) for target in targets]
-        self.unknown = np.any([place_unknown(columns) for columns in self._columns], 0)
+        self.unknown = place_unknown(targets, length)
         self._largest = max(float(np.nanmax(columns.boxes[:, 2:])) for columns in self._columns)
 
     def apply(self, image: np.ndarray, frame: int) -> np.ndarray:
@@ -85,11 +109,12 @@ class Blur:
         return blur_regions(image, [self._region(*pair, frame) for pair in present])
 
     def _region(self, target: Target, columns: Columns, frame: int) -> Box | np.ndarray:
-        sure = columns.scores[frame] >= DOUBTFUL_SCORE
+        sure = columns.scores[frame] >= target.tuning.sure
         size = columns.boxes[frame, 2:]
         result = target.result(frame) if self._by_mask and sure else None
-        if result is not None and result.mask is not None and result.mask.any():
-            return grown(result.mask, max(MASK_PADDING * size.max(), LEAST_PADDING))
+        mask = None if result is None else result.mask
+        if mask is not None and np.count_nonzero(mask) >= LEAST_MASK_SHARE * size.prod():
+            return grown(mask, max(MASK_PADDING * size.max(), LEAST_PADDING))
         near = columns.boxes[max(frame - NEIGHBOURS, 0) : frame + NEIGHBOURS + 1]
         # A thin box is padded as if it were less thin: its errors are not thin.
         padding = np.maximum(size, np.sqrt(size.prod())) * PADDING * (1 if sure else 2)

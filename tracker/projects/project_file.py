@@ -1,6 +1,7 @@
 """The project file: versioned JSON, laid out in docs/projects.md."""
 
 import json
+import math
 import os
 import zlib
 from base64 import b64decode, b64encode
@@ -147,7 +148,7 @@ def _decode(document: dict[str, Any], folder: Path) -> Project:
         _typed(record, "fingerprint", str),
         _typed(record, "chosen_fps", int | float | None, None),
     )
-    if not (0 < video.length <= MOST_FRAMES and min(*video.size, video.fps) > 0):
+    if not (0 < video.length <= MOST_FRAMES and min(video.size) > 0 and 0 < video.fps < math.inf):
         raise ValueError("the video's size, rate or number of frames is out of range")
     project = Project(video, both_ways=_typed(document, "both_ways", bool, False))
     for record in _typed(document, "targets", list):
@@ -200,7 +201,7 @@ def _decode_block(record: dict[str, Any], video: Video) -> tuple[int, Block]:
     inflater = zlib.decompressobj()
     columns = inflater.decompress(b64decode(record["columns"]), COLUMN_COUNT * BLOCK_FRAMES * 4 + 1)
     values = np.frombuffer(columns, "<i4").reshape(COLUMN_COUNT, BLOCK_FRAMES)
-    sound = inflater.eof and 0 <= values[STATE].min() <= values[STATE].max() <= State.LOST
+    sound = inflater.eof and 0 <= values[STATE].min() <= values[STATE].max() <= State.FILLED
     if offset or not 0 <= number * BLOCK_FRAMES < video.length or not sound:
         raise ValueError(f"the results from frame {record['start']} are damaged")
     block = Block(values, dict(_decode_shape(text, video) for text in record["masks"]))

@@ -6,9 +6,8 @@ import numpy as np
 
 from tracker.projects.project import Project
 from tracker.projects.target import FORWARD, Target
-from tracker.projects.track import State, stretches
+from tracker.projects.track import Columns, State, stretches
 
-DOUBTFUL_SCORE = 0.5
 SHOWN_STRETCHES = 8
 
 
@@ -17,23 +16,32 @@ def refound_stretches(target: Target, length: int) -> list[range]:
 
     Each may be a lookalike. A keyframe on its first frame confirms or corrects it.
     """
-    columns = target.columns(0, length)
+    parts = refound_parts(target.columns(0, length))
+    return [range(frames.min(), frames.max() + 1) for frames in parts]
+
+
+def refound_parts(columns: Columns) -> list[np.ndarray]:
+    """The frames of each re-found stretch, in the order of travel from its keyframe."""
     found = []
     for stretch in stretches(columns.visible & (columns.states != State.KEYFRAME)):
-        origins = columns.origins[stretch.start : stretch.stop]
-        for part in np.split(np.array(stretch), np.flatnonzero(np.diff(origins)) + 1):
-            origin = columns.origins[part[0]]
-            came_from = part[0] - 1 if origin < part[0] else part[-1] + 1
-            returned = 0 <= came_from < length and columns.states[came_from] == State.ABSENT
-            if returned or (columns.states[part] == State.REFOUND).any():
-                found.append(range(part[0], part[-1] + 1))
+        frames = np.arange(stretch.start, stretch.stop)
+        for leg in np.split(frames, np.flatnonzero(np.diff(columns.origins[frames])) + 1):
+            direction = int(np.sign(leg[0] - columns.origins[leg[0]])) or FORWARD
+            travelled = leg[::direction]
+            states, before = (
+                columns.states[travelled],
+                columns.states.take(travelled - direction, mode="clip"),
+            )
+            entering = np.isin(states, (State.REFOUND, State.FILLED)) & (before != State.FILLED)
+            starts = np.flatnonzero(entering | (before == State.ABSENT))
+            found += np.split(travelled, starts)[1:][::direction]
     return found
 
 
 def doubtful_frames(target: Target, length: int) -> np.ndarray:
     """In order: each re-detection, and the first frame of each lost or unsure stretch."""
     columns = target.columns(0, length)
-    unsure = (columns.states == State.LOST) | (columns.scores < DOUBTFUL_SCORE)
+    unsure = (columns.states == State.LOST) | (columns.scores < target.tuning.doubt)
     return np.flatnonzero(
         (unsure & np.diff(unsure, prepend=False)) | (columns.states == State.REFOUND)
     )

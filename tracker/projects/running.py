@@ -73,7 +73,7 @@ def _recorded(project: Project, frame: int, advances: Iterable[Advance]) -> Proj
         target = targets[leg.target.id]
         track, pending = target.track, target.pending
         if result is not None:
-            track = track.written(frame, result, leg.origin)
+            track = track.written(frame, result, leg.origin, leg.fills)
         if leg.ended and (leg.whole or frame != leg.last):
             pending -= {(leg.origin, leg.direction)}
         targets[target.id] = replace(target, track=track, pending=pending)

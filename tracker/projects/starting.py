@@ -1,5 +1,6 @@
 """From what a job says about its targets to keyframes."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -79,6 +80,7 @@ def with_starts(
     for number, start in enumerate(starts):
         name = job.names[number] if number < len(job.names) else start.name
         label = job.labels[number % len(job.labels)] if job.labels else start.label
+        name, label = _tidy(name), _tidy(label)
         target = by_name.get(name or "") or new_target(
             by_name.values(), name, DEFAULT_LABEL, job.new_head, job.update or Target.update
         )
@@ -92,3 +94,21 @@ def with_starts(
             target = target.with_keyframe(frame, box)
         by_name[target.name] = target
     return list(by_name.values())
+
+
+def with_absences(targets: Sequence[Target], job: Job, source: Source) -> list[Target]:
+    by_name = {target.name: target for target in targets}
+    for name, first, last in job.absences:
+        name = _tidy(name) or (targets[0].name if len(targets) == 1 else None)
+        if name not in by_name:
+            raise InputError(f"--absent needs NAME=FIRST-LAST, naming one of: {', '.join(by_name)}")
+        start, end = first_frame(first, source), last.index_in(source)
+        if end < start:
+            raise InputError(f"the absent stretch {start}-{end} ends before it starts")
+        by_name[name] = by_name[name].with_absent(start, end + 1)
+    return list(by_name.values())
+
+
+def _tidy(text: str | None) -> str | None:
+    """Names that look the same are the same, whichever keyboard typed them."""
+    return text and unicodedata.normalize("NFC", " ".join(text.split()))

@@ -8,6 +8,8 @@ import numpy as np
 
 from tracker.errors import InputError
 from tracker.geometry import Box
+from tracker.heads.base import Tuning
+from tracker.heads.registry import REGISTRY
 from tracker.projects.track import Columns, State, Track
 from tracker.settings import Settings
 from tracker.tracking.result import Result
@@ -42,6 +44,11 @@ class Target:
                 raise InputError(f"a target's {what} cannot be empty")
             if _UNWRITABLE.search(text):
                 raise InputError(f"a target's {what} must be one line of text, not {text!r}")
+
+    @property
+    def tuning(self) -> Tuning:
+        """What counts as a sure or a doubtful score for its head."""
+        return REGISTRY[self.head].tuning
 
     def settings(self, shared: Settings) -> Settings:
         return replace(shared, head=self.head, update=self.update)

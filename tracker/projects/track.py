@@ -26,9 +26,10 @@ class State(IntEnum):
     TRACKED = 1
     REFOUND = 2  # tracked, and the first such frame after a loss
     LOST = 3
+    FILLED = 4  # lost at first, then tracked back to from a re-detection
     # The user's word, which a target lays over its track.
-    KEYFRAME = 4
-    ABSENT = 5
+    KEYFRAME = 5
+    ABSENT = 6
 
 
 class Columns(NamedTuple):
@@ -96,9 +97,10 @@ class Track:
         boxes[(states == State.UNTRACKED) | (states == State.LOST)] = np.nan
         return Columns(boxes, scores, states, values[ORIGIN])
 
-    def written(self, frame: int, result: Result, origin: int) -> "Track":
+    def written(self, frame: int, result: Result, origin: int, filled: bool = False) -> "Track":
         block, row = self._locate(frame)
-        state = State.LOST if result.lost else State.REFOUND if result.refound else State.TRACKED
+        seen = State.FILLED if filled else State.REFOUND if result.refound else State.TRACKED
+        state = State.LOST if result.lost else seen
         values, shapes = block.values.copy(), dict(block.shapes)
         values[:, row] = *(round(v * SCALE) for v in (*result.box, result.score)), state, origin
         shapes.pop(row, None)
