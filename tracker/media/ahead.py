@@ -6,7 +6,7 @@ from contextlib import closing
 
 from tracker.media.frames import Frame, Frames
 
-FRAMES_AHEAD = 4
+FRAMES_AHEAD = 3
 
 
 def read_ahead(frames: Frames) -> Frames:

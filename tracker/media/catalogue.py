@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 import threading
 from array import array
 from bisect import bisect_right
@@ -13,9 +14,13 @@ import av
 from tracker.media.containers import open_file, video_stream
 from tracker.media.frames import DEFAULT_FPS
 
-REORDER_WINDOW = 32  # twice the most that H.264 and HEVC may reorder
+MOST_REORDERED = 16  # frames, in H.264 and HEVC
+REORDER_WINDOW = 2 * MOST_REORDERED
 HIDDEN = -1  # a packet that is decoded but never shown
-PENDING = -2
+PENDING = 2**62  # not placed yet, so later than any frame
+CUT_OFF = PENDING - 1
+LONGEST_REORDER = 60.0  # seconds
+BYTE_FORMATS = ("mpegts", "mpeg", "h264", "hevc")  # they have no index
 ALLOWED_SHORTFALL = 0.25  # seconds by which a whole file may fall short of its stated duration
 
 
@@ -38,13 +43,14 @@ class Catalogue:
         self._untimed = bare or (formats == ["avi"] and stream.name in ("h264", "hevc"))
         self.order_unknown = self._untimed and stream.codec_context.has_b_frames
         self._indexed = "mp4" in formats and stream.frames > 0
+        self.seeks_bytes = formats[0] in BYTE_FORMATS
         self._first_shown = first_shown
 
         self.origin = 0.0  # the first frame's time on the file's own clock
         self._times = array("d")  # by frame
         self._frame_of = array("q")  # by packet
         self._keys: list[int] = []  # packets that decoding can start from
-        self._key_stamps: list[int] = []
+        self._key_places: list[int] = []
         self._key_at: dict[tuple[int | None, int], int] = {}
         self._waiting: list[tuple[float, int]] = []
         self._undecodable = 0
@@ -92,20 +98,15 @@ class Catalogue:
         return table[packet] if packet < len(table) else HIDDEN
 
     def key_before(self, frame: int) -> int:
-        """The last packet from which decoding reaches this frame."""
+        """The last keyframe packet that is shown no later than this frame, or else packet 0."""
         self.has(frame)
-        with self._lock:
-            place = bisect_right(
-                self._keys,
-                frame,
-                key=lambda k: math.inf if self._frame_of[k] == PENDING else self._frame_of[k],
-            )
-            return self._keys[place - 1] if place else 0
+        place = bisect_right(self._keys, frame, key=self._frame_of.__getitem__)
+        return self._keys[place - 1] if place else 0
 
-    def seek_stamps(self, key: int) -> list[int]:
-        """Timestamps to seek to, best first: some formats land after the place asked for."""
+    def seek_places(self, key: int) -> list[int]:
+        """Timestamps or bytes to seek to, best first: some formats land after the place asked."""
         place = bisect_right(self._keys, key)
-        return self._key_stamps[max(0, place - 3) : place][::-1]
+        return self._key_places[max(0, place - 3) : place][::-1]
 
     def number_of_key(self, packet: av.Packet) -> int | None:
         return self._key_at.get((packet.pos, packet.size))
@@ -124,8 +125,8 @@ class Catalogue:
         return sum(e.size > 0 and not e.is_discard for e in entries) - self._undecodable
 
     def _read_packets(self) -> Iterator[bool]:
-        latest = last = decoded_to = end = -math.inf
-        shift, broken = 0.0, False
+        latest = decoded_to = whole_to = -math.inf
+        shift, end, broken = 0.0, 0.0, False
         try:
             for packet in self._container.demux():
                 stamp = packet.dts if self._untimed or packet.pts is None else packet.pts
@@ -133,42 +134,41 @@ class Catalogue:
                     end = max(end, (stamp + (packet.duration or 0)) * float(packet.time_base))
                 if packet.stream_index != self._stream.index or not packet.size:
                     continue
-                if broken := packet.is_corrupt:
-                    cut_at = decoded_to
-                number = len(self._frame_of)
-                if stamp is not None:
-                    last = stamp * self._tick + shift
-                else:
-                    last = latest + 1 / self.fps if number else 0.0
-                # Recordings joined end to end restart their clock.
-                restarted = packet.is_keyframe or last < latest - REORDER_WINDOW / self.fps - 10
-                if (
-                    restarted
-                    and last < latest
-                    and not packet.is_discard
-                    and number > self._first_shown
-                ):
-                    shift += latest + 1 / self.fps - last
-                    last = latest + 1 / self.fps
-                if packet.dts is not None:
-                    decoded_to = packet.dts * self._tick + shift
+                following = max(latest + 1 / self.fps, 0)
+                time = following if stamp is None else stamp * self._tick + shift
+                if self._restarts_clock(packet, latest - time):
+                    shift, time = shift + following - time, following
+                decoded_to = time if packet.dts is None else packet.dts * self._tick + shift
+                if not (broken := packet.is_corrupt):
+                    whole_to = decoded_to
                 if not packet.is_discard:
-                    latest = max(latest, last)
-                self._add(packet, number, last, stamp)
+                    latest = max(latest, time)
+                self._add(packet, time, stamp)
                 yield True
         except av.FFmpegError:
-            broken, cut_at = True, decoded_to
-        self._finish(end, cut_at if broken else decoded_to, broken)
+            broken = True
+        self._finish(end, whole_to, broken)
 
-    def _add(self, packet: av.Packet, number: int, time: float, stamp: int | None) -> None:
+    def _restarts_clock(self, packet: av.Packet, lag: float) -> bool:
+        """As where recordings are joined end to end: no keyframe shows before earlier packets."""
+        if packet.is_discard or len(self._frame_of) <= self._first_shown:
+            return False
+        return lag > (0 if packet.is_keyframe else LONGEST_REORDER)
+
+    def _add(self, packet: av.Packet, time: float, stamp: int | None) -> None:
+        number = len(self._frame_of)
         if number == self._first_shown:
             self.origin = time
         self._frame_of.append(HIDDEN if packet.is_discard else PENDING)
-        if packet.is_keyframe and not packet.is_discard:
+        # A keyframe that an edit hides is of use only ahead of the first frame.
+        if (
+            packet.is_keyframe
+            and packet.pos is not None
+            and (number < self._first_shown or not packet.is_discard)
+        ):
+            self._key_places.append(packet.pos if self.seeks_bytes else stamp or 0)
             self._keys.append(number)
-            self._key_stamps.append(stamp or 0)
-            if packet.pos is not None:
-                self._key_at[packet.pos, packet.size] = number
+            self._key_at[packet.pos, packet.size] = number
         if not packet.is_discard:
             heapq.heappush(self._waiting, (time, number))
         while number >= self._first_shown and len(self._waiting) > REORDER_WINDOW:
@@ -185,20 +185,30 @@ class Catalogue:
             )
             self._frame_of[number] = len(self._times) - 1
 
-    def _finish(self, end: float, decoded_to: float, broken: bool) -> None:
+    def _finish(self, end: float, whole_to: float, broken: bool) -> None:
         shortfall = self._stated_end() - end
         if self._indexed:
             broken |= len(self._frame_of) < sum(e.size > 0 for e in self._stream.index_entries)
         else:
             broken |= shortfall > max(ALLOWED_SHORTFALL, 2 / self.fps)
+        if self.order_unknown:
+            whole_to -= MOST_REORDERED / self.fps
         # Near a cut, frames may be missing between the last ones that arrived.
-        while self._waiting and not (broken and self._times and self._waiting[0][0] > decoded_to):
+        while self._waiting and not (broken and self._times and self._waiting[0][0] > whole_to):
             self._place_next()
         if broken:
             for _, number in self._waiting:
-                self._frame_of[number] = HIDDEN
-            stated = round((self._stated_end() - self.origin) * self.fps)
+                self._frame_of[number] = CUT_OFF
+            stated = round((self._stated_video_end() - self.origin) * self.fps)
             self._missing = max(1, stated - len(self._times))
+
+    def _stated_video_end(self) -> float:
+        """The sound may go on for longer. Matroska can give each track's own duration."""
+        if tag := re.fullmatch(
+            r"(\d+):(\d+):(\d+\.\d+)", self._stream.metadata.get("DURATION", "")
+        ):
+            return int(tag[1]) * 3600 + int(tag[2]) * 60 + float(tag[3])
+        return self._stated_end()
 
     def _stated_end(self) -> float:
         container, stream = self._container, self._stream

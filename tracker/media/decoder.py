@@ -8,10 +8,10 @@ import av
 from av.container import InputContainer
 
 from tracker.errors import InputError
-from tracker.media.catalogue import HIDDEN, Catalogue
+from tracker.media.catalogue import HIDDEN, MOST_REORDERED, Catalogue
 from tracker.media.containers import open_file, video_stream
 
-MOST_REORDERED = 16
+REFRESH_RUN_UP = 3  # keyframes
 
 Packets = Iterator[tuple[int, av.Packet]]
 Pictures = Generator[tuple[int, av.VideoFrame], None, None]
@@ -41,13 +41,16 @@ class Decoder:
     def pictures(self, start: int) -> Pictures:
         """Numbered pictures from `start` to the end. Damage raises FFmpeg's error."""
         catalogue = self._catalogue
-        if catalogue.order_unknown:
-            numbered = self._counted(start)
-        else:
-            packets = self._skimmed(self._packets_from(catalogue.key_before(start)), start)
-            numbered = ((catalogue.frame_of(p.pts or 0), p) for p in self._decode(packets))
+        key = catalogue.key_before(start)
+        numbered = self._numbered(key, start)
+        head = list(islice(numbered, 1))
+        if key and not (head and head[0][0] <= max(catalogue.frame_of(key), 0)):
+            # This "keyframe" only begins a gradual refresh, which needs a longer run-up.
+            for _ in range(REFRESH_RUN_UP):
+                key = catalogue.key_before(catalogue.frame_of(key) - 1)
+            numbered, head = self._numbered(key, start), []
         wanted, previous = start, None
-        for index, picture in numbered:
+        for index, picture in chain(head, numbered):
             while wanted <= index and catalogue.has(wanted):
                 # A packet that gives no picture still takes its turn, as in a player.
                 yield wanted, picture if wanted == index else previous or picture
@@ -62,12 +65,17 @@ class Decoder:
     def _decode(self, packets: Packets) -> Iterator[av.VideoFrame]:
         return _decode(self._stream, packets, strict=True)
 
-    def _counted(self, start: int) -> Iterator[tuple[int, av.VideoFrame]]:
+    def _numbered(self, key: int, start: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        if self._catalogue.order_unknown:
+            return self._counted(key)
+        pictures = self._decode(self._skimmed(self._packets_from(key), start))
+        return ((self._catalogue.frame_of(picture.pts or 0), picture) for picture in pictures)
+
+    def _counted(self, key: int) -> Iterator[tuple[int, av.VideoFrame]]:
         """Numbers the pictures of a file without presentation times by counting from a keyframe."""
         catalogue = self._catalogue
-        key = catalogue.key_before(start - MOST_REORDERED)
         pictures = self._decode(self._packets_from(key))
-        if catalogue.frame_of(key) <= 0:
+        if not key or catalogue.frame_of(key) <= 0:
             return enumerate(pictures)
         pictures = dropwhile(lambda picture: picture.pts != key, pictures)
         head = list(islice(pictures, MOST_REORDERED + 1))
@@ -96,10 +104,11 @@ class Decoder:
         return dropwhile(lambda numbered: numbered[0] < key, packets)
 
     def _seek(self, key: int) -> Packets | None:
-        for stamp in self._catalogue.seek_stamps(key):
+        by_bytes = self._catalogue.seeks_bytes
+        for place in self._catalogue.seek_places(key):
             self._at_start = False
             try:
-                self._container.seek(stamp, stream=self._stream)
+                self._container.seek(place, stream=self._stream, unsupported_byte_offset=by_bytes)
                 packets = _packets(self._container, self._stream)
                 landed = next(packet for packet in packets if packet.is_keyframe)
             except (av.FFmpegError, StopIteration):

@@ -46,7 +46,7 @@ def demo_clip(
         place, heading = _pose(phase, size, reach=1.0)
         body = scenery.lay(image, target, place + sway, heading, unit / 14)
         cover = scenery.lay(image, leaf, leaf_place + sway, 38, unit / 6)
-        visible = 1 - np.count_nonzero(body & cover) / max(1, np.count_nonzero(body))
+        visible = 1 - cover[body].mean() if body.any() else 1
         yield image, _body_box(place + sway, heading, unit) if visible >= LEAST_VISIBLE else None
 
 

@@ -116,7 +116,7 @@ def _draw_lost(image: np.ndarray, box: Box, width: int) -> None:
     corners = _corners(box)
     strokes = [corners[[0, 2]], corners[[1, 3]]]
     for start, end in pairwise([*corners, corners[0]]):
-        dashes = int(np.clip(np.hypot(*(end - start)) / (8 * width), 2, 200))
+        dashes = int(np.clip(np.hypot(*(end - start)) / (8 + 6 * width), 2, 200))
         strokes += list(np.linspace(start, end, 2 * dashes).reshape(-1, 2, 2))
     for colour, thickness in ((INK, width + 2), (PALETTE[-1], max(1, width - 1))):
         for stroke in strokes:

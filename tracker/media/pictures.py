@@ -32,7 +32,7 @@ class Converter:
         bgr = self._reformatter.reformat(
             picture, self._width, self.stored_size[1], "bgr24", threads=1
         )
-        image = bgr.to_ndarray()
+        image: np.ndarray = bgr.to_ndarray()
         if bgr is picture:  # the decoder may still refer to it, and callers draw on images
             image = image.copy()
         if self._transposed:

@@ -36,7 +36,7 @@ def deck(size: tuple[int, int], unit: float, random: np.random.Generator) -> np.
         for x, y in ((-0.15, 0.3), (-0.15, 0.72), (0.17, 0.3), (0.17, 0.72)):
             cv2.circle(board, (round(joint + x * plank), round(y * plank)), gap, 0.5, -1)
         shade[top : top + plank] = board[: height - top]
-    ys, xs = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    ys, xs = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     shade = cv2.GaussianBlur(shade, (0, 0), 0.7) * (1.04 - 0.1 * (xs**2 + ys**2)).astype(np.float32)
     image = cv2.merge([cv2.convertScaleAbs(shade, alpha=level) for level in (164, 194, 216)])
     for index, place in enumerate(
@@ -110,7 +110,7 @@ def lay(
     placing = cv2.getRotationMatrix2D((middle, middle), -heading, 1)
     placing[:, 2] += place - 0.5 - middle - (left, top)
     over = cv2.warpAffine(sprite, placing, under.shape[1::-1])
-    placing[:, 2] += 0.7 * lift, lift
+    placing[:, 2] += np.array([0.7, 1]) * lift
     shadow = cv2.warpAffine(sprite[..., 3], placing, under.shape[1::-1])
     shadow = cv2.blur(shadow, (round(lift) * 2 + 1,) * 2)
     kept = cv2.multiply(255 - shadow // 2, 255 - over[..., 3], scale=1 / 255)

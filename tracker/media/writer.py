@@ -1,6 +1,5 @@
 """Writing H.264 video that browsers play."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
@@ -28,7 +27,6 @@ CONTAINERS = {
     ".mkv": ("matroska", {"cluster_time_limit": "500", "flush_packets": "1"}),
 }
 ENCODER_OPTIONS = {"preset": "superfast", "crf": "20", "bf": "0", "g": "60"}
-MOST_ENCODER_THREADS = 3  # each holds frames of its own
 TICKS = 120_000  # a second; whole ticks for 24, 25, 30 and 60 fps and for their NTSC forms
 BT709 = 1
 
@@ -119,8 +117,7 @@ class VideoWriter:
         assert isinstance(stream, av.VideoStream)
         stream.colorspace = stream.color_primaries = stream.color_trc = BT709
         stream.color_range = ColorRange.MPEG
-        stream.thread_type = "FRAME"
-        stream.thread_count = min(os.cpu_count() or 1, MOST_ENCODER_THREADS)
+        stream.thread_type = "SLICE"  # frame threads would each hold frames of their own
         return stream
 
     def _mux(self, packets: list[av.Packet]) -> None:
