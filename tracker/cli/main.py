@@ -1,5 +1,6 @@
 """The `siamtrack` command."""
 
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,6 +14,7 @@ from tracker.errors import SiamtrackError
 # Each is the function `command` of the module of that name.
 COMMANDS = [
     "track",
+    "gui",
     "demo",
     "find",
     "batch",
@@ -67,6 +69,8 @@ def run(arguments: Sequence[str]) -> int:
         message, status = str(error), 1
     except typer.TyperException as error:
         message, status = error.format_message(), 2
+    # A usage error quotes what was typed, which may be a stream's address with its password.
+    message = re.sub(r"(\w\w:/+[^/:@\s]*):\S*@", r"\1:***@", message)
     say("siamtrack: " + " ".join(message.splitlines()))
     return status
 

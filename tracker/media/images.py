@@ -90,11 +90,15 @@ def read_mask(path: Path | str) -> np.ndarray:
     return np.searchsorted(np.union1d(colours, [0]), colours)
 
 
+def check_image_name(path: Path) -> None:
+    if not cv2.haveImageWriter(f"image{path.suffix}"):
+        raise OutputError(f"cannot write {path}: name an image type such as .png or .jpg")
+
+
 def write_image(path: Path | str, array: np.ndarray) -> None:
     """Writes grey, BGR or BGRA pixels in the format that the name's ending says."""
     path = Path(path)
-    if not cv2.haveImageWriter(f"image{path.suffix}"):
-        raise OutputError(f"cannot write {path}: name an image type such as .png or .jpg")
+    check_image_name(path)
     jpeg = path.suffix.lower() in (".jpg", ".jpeg")
     _, data = cv2.imencode(path.suffix, array, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] * jpeg)
     try:

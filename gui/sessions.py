@@ -1,0 +1,290 @@
+"""The window's side of a worker: sends it requests, and puts its news into the document."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from PyQt6.QtCore import QObject, Qt, pyqtSignal
+
+from gui.camera_worker import CameraWorker
+from gui.document import Document
+from gui.video_worker import VideoWorker
+from gui.worker import News, Worker
+from tracker.media.sources import Source
+from tracker.projects.project import Project
+from tracker.projects.recording import Recording
+from tracker.projects.target import Target
+from tracker.projects.track import State
+from tracker.settings import Settings
+
+MOST_HEAT_MAPS = 20_000
+
+
+class Session(QObject):
+    changed = pyqtSignal()  # started or stopped something, or made progress
+    failed = pyqtSignal(str)
+
+    def __init__(self, document: Document, source: Source, worker: Worker) -> None:
+        super().__init__()
+        self.document, self.source, self._worker = document, source, worker
+        self.frames_done = 0
+        self.progress: tuple[str, int, int] | None = None
+        self._closed = False
+        worker.has_news.connect(self._read_news, Qt.ConnectionType.QueuedConnection)
+
+    def hold(self) -> None:
+        """Keeps the present picture on screen: the mouse is down on it."""
+
+    def let_go(self) -> None:
+        """The mouse is up again."""
+
+    def detach(self) -> Callable[[], None]:
+        """Stops touching the document, and gives the slow part of closing, for any thread."""
+        self._closed = True
+        return self._worker.stop
+
+    def _read_news(self) -> None:
+        news, document = self._worker.take_news(), self.document
+        if news is None or self._closed:
+            return
+        self.frames_done += news.frames_done
+        if news.revision == document.revision:
+            document.exemplars |= news.exemplars
+            document.heat_maps |= news.heat_maps
+            for key in list(
+                islice(document.heat_maps, max(0, len(document.heat_maps) - MOST_HEAT_MAPS))
+            ):
+                del document.heat_maps[key]
+            if news.project:
+                document.take_results(news.project, news.revision)
+            elif news.exemplars:
+                document.tracked.emit()
+        self._apply(news)
+        self.changed.emit()
+        if news.error:
+            self.failed.emit(news.error)
+
+    def _apply(self, news: News) -> None:
+        raise NotImplementedError
+
+
+class VideoSession(Session):
+    _worker: VideoWorker
+
+    def __init__(self, document: Document, source: Source, settings: Settings) -> None:
+        super().__init__(document, source, VideoWorker(source, settings))
+        self.playing = 0  # the direction
+        self._stepping = False
+        self._spans: dict[int, range] = {}  # to track whenever nothing is playing
+        self._job = 0  # counts down, so that it is never a ticket
+        document.outdated.connect(self._on_outdated)
+        document.selected_changed.connect(self._ask_for_exemplar)
+        self.seek(document.playhead)
+        self._carry_on()
+        self._ask_for_exemplar()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.playing or self._spans)
+
+    def set_speed(self, speed: float) -> None:
+        self._worker.speed = speed
+
+    def seek(self, index: int, direction: int | None = None) -> None:
+        self.pause()
+        self.document.playhead = index = min(max(index, 0), self.document.length - 1)
+        self._worker.send(partial(self._worker.seek, self._new_ticket(), index, direction))
+        self.document.moved.emit()
+
+    def step(self, count: int) -> None:
+        """One step from a tracked frame on to an untracked one tracks it."""
+        here, single = self.document.playhead, abs(count) == 1
+        if self._stepping and self.playing == count:
+            return
+        at_edge = any(
+            target.result(here, False) and not target.result(here + count, False)
+            for target in self.document.targets
+        )
+        if single and at_edge and 0 <= here + count < self.document.length:
+            self._play(range(here + count, here + 2 * count, count), stepping=True)
+        else:
+            self.seek(here + count, count if single else None)
+
+    def toggle(self, direction: int) -> None:
+        if self.playing and not self._stepping:
+            return self.pause()
+        here, length = self.document.playhead, self.document.length
+        frames = range(length)[::direction]
+        at_end = here == frames[-1]
+        return self._play(frames if at_end else range(here + direction, frames.stop, direction))
+
+    def pause(self) -> None:
+        if self.playing:
+            self.playing = 0
+            self._new_ticket()
+            self._carry_on()
+
+    def hold(self) -> None:
+        self.pause()
+        self._new_ticket()
+        if frame := self.document.frame:
+            self.document.playhead = frame.index
+            self.document.moved.emit()
+
+    def track_everything(self) -> None:
+        self.pause()
+        self._spans = {target.id: range(self.document.length) for target in self.document.targets}
+        self._carry_on()
+
+    def stop(self) -> None:
+        self._spans = {}
+        self.pause()
+        self._carry_on()
+
+    def detach(self) -> Callable[[], None]:
+        self.document.outdated.disconnect(self._on_outdated)
+        self.document.selected_changed.disconnect(self._ask_for_exemplar)
+        self._new_ticket()
+        self._worker.send(self._worker.release)
+        return super().detach()
+
+    def _new_ticket(self) -> int:
+        self._worker.ticket += 1
+        return self._worker.ticket
+
+    def _play(self, frames: range, stepping: bool = False) -> None:
+        self.playing, self._stepping, self.progress = frames.step, stepping, None
+        self._worker.send(partial(self._worker.play, self._new_ticket(), *self._state(), frames))
+        self.changed.emit()
+
+    def _carry_on(self) -> None:
+        self._job -= 1
+        self.progress = None
+        if self._spans:
+            self._worker.send(
+                partial(self._worker.track, self._job, *self._state(), dict(self._spans))
+            )
+        else:
+            self._worker.send(self._worker.rest)
+        self.changed.emit()
+
+    def _state(self) -> tuple[Project, int]:
+        assert self.document.project is not None
+        return self.document.project, self.document.revision
+
+    def _on_outdated(self, before: Target | None) -> None:
+        """After a correction, tracks again the frames that had been tracked."""
+        document = self.document
+        boxed = {target.id for target in document.targets if target.keyframes}
+        self._spans = {key: span for key, span in self._spans.items() if key in boxed}
+        if before is None:
+            self._spans = {}
+        elif before.id in boxed:
+            states = before.columns(0, document.length).states
+            known = np.flatnonzero((states != State.UNTRACKED) & (states != State.ABSENT))
+            span = self._spans.get(before.id, range(0))
+            keyframes = self._state()[0].target(before.id).keyframes
+            ends = [*known[:1], *known[-1:], *span[:1], *span[-1:], *keyframes]
+            self._spans[before.id] = range(int(min(ends)), int(max(ends)) + 1)
+        self.playing = 0
+        if document.frame is None or document.frame.index != document.playhead:
+            self.seek(document.playhead)
+        else:
+            self._new_ticket()
+        self._carry_on()
+        self._ask_for_exemplar()
+
+    def _ask_for_exemplar(self) -> None:
+        target, document = self.document.selected, self.document
+        if target and target.keyframes and not self.busy and target.id not in document.exemplars:
+            self._worker.send(partial(self._worker.show_exemplar, target, document.revision))
+
+    def _apply(self, news: News) -> None:
+        document = self.document
+        current = news.ticket == self._worker.ticket
+        if news.frame and (current or not (self.playing or self._at_playhead())):
+            document.frame = news.frame  # while scrubbing, a late picture is better than none
+            if current:
+                document.playhead = news.frame.index
+            document.moved.emit()
+        if news.progress or (news.frame and self.playing):
+            self.progress = news.progress if self.busy else None
+        if news.error:
+            self.stop()
+            self.hold()
+        elif news.finished == self._worker.ticket:
+            self.pause()
+        elif news.finished == self._job and not self.playing:
+            self._spans, self.progress = {}, None
+            self._ask_for_exemplar()
+
+    def _at_playhead(self) -> bool:
+        frame = self.document.frame
+        return frame is not None and frame.index == self.document.playhead
+
+
+class CameraSession(Session):
+    recorded = pyqtSignal(Path)  # the project that was saved beside the video
+    _worker: CameraWorker
+
+    def __init__(self, document: Document, source: Source, settings: Settings) -> None:
+        assert document.project is not None
+        worker = CameraWorker(source, document.project, document.revision, settings)
+        super().__init__(document, source, worker)
+        self.frozen = self.recording = self.ended = False
+        document.edited.connect(self._on_edited)
+        self._read_news()
+
+    def hold(self) -> None:
+        self._freeze(True)
+
+    def let_go(self) -> None:
+        self._freeze(False)
+
+    def start_recording(self, path: Path) -> None:
+        recording = Recording(path, self.source.size, self.source.fps)
+        self._worker.send(partial(self._worker.record, recording))
+        self.recording = True
+        self.changed.emit()
+
+    def stop_recording(self) -> None:
+        def announce(recording: Recording) -> None:
+            self.recorded.emit(recording.project_path)
+
+        self._worker.send(partial(self._worker.finish_recording, announce))
+        self.recording = False
+        self.changed.emit()
+
+    def detach(self) -> Callable[[], None]:
+        self.document.edited.disconnect(self._on_edited)
+        self.stop_recording()
+        stop = super().detach()
+
+        def close() -> None:
+            self.source.close()  # first, as the worker may be waiting for a frame
+            stop()
+
+        return close
+
+    def _freeze(self, frozen: bool) -> None:
+        self.frozen = frozen
+        self._worker.send(partial(self._worker.freeze, frozen))
+        self.changed.emit()
+
+    def _on_edited(self) -> None:
+        document = self.document
+        assert document.project is not None
+        state = document.project, document.revision, document.frame
+        self._worker.send(partial(self._worker.follow, *state))
+
+    def _apply(self, news: News) -> None:
+        document = self.document
+        if news.frame and not self.frozen and news.revision == document.revision:
+            document.frame, document.playhead = news.frame, news.frame.index
+            document.live_results, document.heat_maps = news.live_results, news.heat_maps
+            document.moved.emit()
+        if news.finished is not None:
+            self.ended = True
+            self.stop_recording()
