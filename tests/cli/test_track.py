@@ -144,6 +144,7 @@ def test_blur_lists_the_frames_that_it_hid_whole(siamtrack, squares, script):
         ("BOX --out old.csv/t.csv", "is not a folder"),
         ("BOX BOX --absent 3-9", "naming one of: target 1, target 2"),
         ("BOX --absent 9-3", "ends before it starts"),
+        ("BOX rtsp://ann:secret@camera.invalid/1", "rtsp://ann:***@camera.invalid"),
         ("BOX --fps 10", "has its own timing"),
         ("BOX --size 640x480", "is for cameras"),
         ("BOX --smooth -1", "smoothing must be"),

@@ -104,6 +104,12 @@ def test_a_damaged_project_is_explained(saved, change, message):
         load_project(saved)
 
 
+def test_a_damaged_mask_is_explained_when_it_is_needed(saved):
+    edit(saved, lambda d: d["targets"][0]["results"][0].update(masks=["AAAA 3 190 0 20 20"]))
+    with pytest.raises(InputError, match="mask in the project is damaged"):
+        load_project(saved).target(1).result(3)
+
+
 def test_a_write_shares_every_other_block():
     track, result = Track(), Result(truth(RED, 0), 0.5, False)
     for frame in (0, BLOCK_FRAMES, 5 * BLOCK_FRAMES):

@@ -81,6 +81,7 @@ def test_a_run_stops_where_it_is_told_and_takes_only_the_chosen_targets(start):
     project = tracked(project, stop=20, only=[2])
     assert frames_on(project, RED) == [0]
     assert frames_on(project, BLUE, 2) == list(range(10, 20))
+    assert list(run_project(project, stop=20, only=[2])) == []
 
 
 def test_targets_share_one_pass_and_keep_their_own_settings(start):

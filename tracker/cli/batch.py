@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from tracker.cli import options
-from tracker.cli.options import progress_bar, say, settings_from
-from tracker.cli.track import INTERRUPTED
+from tracker.cli.options import INTERRUPTED, progress_bar, say, settings_from
 
 
 def command(

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tracker.cli import options
-from tracker.cli.options import interruption, progress_bar, say, settings_from
+from tracker.cli.options import INTERRUPTED, interruption, progress_bar, say, settings_from
 from tracker.errors import InputError
 
 NO_MATCH = 1
@@ -56,9 +56,9 @@ def command(
     from tracker.formats.boxes import parse_box
     from tracker.formats.files import check_output, replacing
     from tracker.formats.moments import parse_moment
-    from tracker.media.images import read_image, write_image
+    from tracker.media.images import check_image_name, read_image, write_image
     from tracker.media.sources import is_live, open_source
-    from tracker.projects.searching import Search, check_image_name, usual_step
+    from tracker.projects.searching import Search, usual_step
     from tracker.projects.starting import first_frame, stop_frame
 
     if is_live(source) and end is None:
@@ -92,6 +92,8 @@ def command(
             write_image(temporary, drawn)
     if failure:
         raise failure
+    if cancelled():
+        raise typer.Exit(INTERRUPTED)
     if not search.hits:
         say(f"No match for {example} in {opened.name}")
         raise typer.Exit(NO_MATCH)

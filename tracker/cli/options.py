@@ -14,6 +14,8 @@ import typer
 from tracker.errors import InputError
 from tracker.settings import HEADS, Settings
 
+INTERRUPTED = 130  # the exit status
+
 
 def _tracking(text: str, metavar: str, usual: bool | str = True) -> Any:
     return typer.Option(help=text, metavar=metavar, show_default=usual, rich_help_panel="Tracking")

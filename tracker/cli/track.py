@@ -8,13 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tracker.cli import options
-from tracker.cli.options import interruption, parse_size, progress_bar, say, settings_from
+from tracker.cli.options import (
+    INTERRUPTED,
+    interruption,
+    parse_size,
+    progress_bar,
+    say,
+    settings_from,
+)
 from tracker.errors import SiamtrackError
 
 if TYPE_CHECKING:
     from tracker.projects.job import Job
-
-INTERRUPTED = 130
 
 
 def _option(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:

@@ -109,4 +109,4 @@ def _work(where: str, job: Job) -> Outcome:
     report = run_job(job, force=True, as_it_goes=False)
     if report.stopped:
         return Outcome(where, "failed", [report.stopped, *report.notes])
-    return Outcome(where, "done", report.lines())
+    return Outcome(where, "done", [*report.lines(), *(f"wrote {path}" for path, _ in job.places())])

@@ -1,9 +1,11 @@
 """One interface for work spread over this machine's cores or over a Dask cluster."""
 
+import _thread
 import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -12,6 +14,7 @@ from multiprocessing.connection import Connection, wait
 from tracker.errors import InputError
 
 CONNECT_SECONDS = 10
+TIDYING_SECONDS = 2
 
 
 def core_count() -> int:
@@ -48,11 +51,19 @@ def _processes(workers: int) -> Iterator[Executor]:
 def _start_worker(abandon: Connection) -> None:
     """Workers leave Ctrl-C to the parent, and end when it closes the pipe or is killed."""
 
+    def interrupted(*_: object) -> None:
+        if abandoned.is_set():
+            raise SystemExit(1)  # unwinding removes the work's temporary files
+
     def watch() -> None:
         wait([abandon])
+        abandoned.set()
+        _thread.interrupt_main()
+        time.sleep(TIDYING_SECONDS)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    abandoned = threading.Event()
+    signal.signal(signal.SIGINT, interrupted)
     threading.Thread(target=watch, daemon=True).start()
 
 

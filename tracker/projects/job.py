@@ -47,6 +47,8 @@ class Job:
         if self.from_project:
             if self.mask or self.like:
                 raise InputError("a project takes corrections by --box, not --mask or --like")
+            if self.fps or self.size:
+                raise InputError("--fps and --size are not for projects, which keep their own")
             if not given and (self.frame or self.names or self.labels):
                 raise InputError("--frame, --name and --label go with a --box")
             return

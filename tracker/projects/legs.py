@@ -64,8 +64,18 @@ def plan_legs(target: Target, direction: int, frames: range, length: int) -> lis
         allowed = stretch[(edge - stretch) * direction >= 0]
         if len(allowed) and (leg := _plan_leg(target, direction, allowed, frames, columns)):
             leg.whole = len(allowed) == len(stretch)
-            legs.append(leg)
+            # Only the limit of an earlier run may have kept it from finishing.
+            reached = leg.last_gap is None and _has_own_result(target, int(allowed[-1]), keyframe)
+            if leg.whole or not reached:
+                legs.append(leg)
     return legs
+
+
+def _has_own_result(target: Target, frame: int, keyframe: int) -> bool:
+    return (
+        target.track.result(frame, masks=False) is not None
+        and target.track.origin(frame) == keyframe
+    )
 
 
 def _plan_leg(

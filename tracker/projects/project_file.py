@@ -4,30 +4,23 @@ import json
 import math
 import os
 import zlib
-from base64 import b64decode, b64encode
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from tracker.errors import InputError
 from tracker.formats.files import replacing
 from tracker.formats.text import read_text
 from tracker.geometry import checked_box
+from tracker.projects.packing import pack_track, unpack_track
 from tracker.projects.project import Project
-from tracker.projects.shape import Shape
 from tracker.projects.target import BACKWARD, FORWARD, Target
-from tracker.projects.track import BLOCK_FRAMES, COLUMN_COUNT, STATE, Block, State, Track
 from tracker.projects.video import Video
 from tracker.settings import Settings
 
 FORMAT, VERSION = "siamtrack-project", 1
 MOST_FRAMES = 20_000_000  # a week at 30 frames a second
 _DIRECTIONS = {"forward": FORWARD, "backward": BACKWARD}
-# Blocks never change, so a save encodes only those that are new since the last one.
-_encoded: WeakKeyDictionary[Block, dict[str, Any]] = WeakKeyDictionary()
 
 
 def is_project_file(path: Path | str) -> bool:
@@ -107,26 +100,8 @@ def _encode_target(target: Target) -> dict[str, Any]:
             for frame, box in target.keyframes.items()
         ],
         "absent": [[stretch[0], stretch[-1]] for stretch in target.absent],
-        "results": [
-            {"start": number * BLOCK_FRAMES, **_encode_block(block)}
-            for number, block in sorted(target.track.blocks.items())
-        ],
+        "results": pack_track(target.track),
     }
-
-
-def _encode_block(block: Block) -> dict[str, Any]:
-    if block not in _encoded:
-        columns = zlib.compress(block.values.astype("<i4").tobytes(), 1)
-        _encoded[block] = {
-            "columns": b64encode(columns).decode(),
-            "masks": [_encode_shape(row, shape) for row, shape in sorted(block.shapes.items())],
-        }
-    return _encoded[block]
-
-
-def _encode_shape(row: int, shape: Shape) -> str:
-    numbers = (row, *shape.window[:4], *shape.corners)
-    return " ".join([b64encode(shape.bits).decode(), *map(str, numbers)])
 
 
 def _typed(record: dict[str, Any], key: str, kind: Any, *default: Any) -> Any:
@@ -165,7 +140,6 @@ def _decode_target(record: dict[str, Any], video: Video) -> Target:
         key: _typed(record, key, type(getattr(plain, key)), getattr(plain, key))
         for key in ("label", "head", "update", "hidden")
     }
-    blocks = dict(_decode_block(block, video) for block in _typed(record, "results", list, []))
     keyframes, edited, pending = {}, [], set()
     for keyframe in _typed(record, "keyframes", list):
         frame = _typed(keyframe, "frame", int)
@@ -180,7 +154,7 @@ def _decode_target(record: dict[str, Any], video: Video) -> Target:
         plain,
         **options,
         keyframes=dict(sorted(keyframes.items())),
-        track=Track(blocks),
+        track=unpack_track(_typed(record, "results", list, []), video),
         pending=frozenset(pending),
     )
     target.settings(Settings())
@@ -194,25 +168,3 @@ def _decode_target(record: dict[str, Any], video: Video) -> Target:
             raise ValueError(f"the absent stretch {first} to {last} ends before it starts")
         target = target.with_absent(first, last + 1)
     return target
-
-
-def _decode_block(record: dict[str, Any], video: Video) -> tuple[int, Block]:
-    number, offset = divmod(_typed(record, "start", int), BLOCK_FRAMES)
-    inflater = zlib.decompressobj()
-    columns = inflater.decompress(b64decode(record["columns"]), COLUMN_COUNT * BLOCK_FRAMES * 4 + 1)
-    values = np.frombuffer(columns, "<i4").reshape(COLUMN_COUNT, BLOCK_FRAMES)
-    sound = inflater.eof and 0 <= values[STATE].min() <= values[STATE].max() <= State.FILLED
-    if offset or not 0 <= number * BLOCK_FRAMES < video.length or not sound:
-        raise ValueError(f"the results from frame {record['start']} are damaged")
-    block = Block(values, dict(_decode_shape(text, video) for text in record["masks"]))
-    _encoded[block] = {"columns": record["columns"], "masks": record["masks"]}
-    return number, block
-
-
-def _decode_shape(text: str, video: Video) -> tuple[int, Shape]:
-    bits, *numbers = text.split()
-    row, x, y, w, h = map(int, numbers[:5])
-    inside = min(x, y, w, h) >= 0 and x + w <= video.size[0] and y + h <= video.size[1]
-    if not inside or len(numbers) not in (5, 13):
-        raise ValueError("a mask is damaged")
-    return row, Shape((x, y, w, h, *video.size), b64decode(bits), tuple(map(float, numbers[5:])))

@@ -1,13 +1,10 @@
 """The best matches of one example over many frames."""
 
-from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from tracker import Finder
-from tracker.errors import OutputError
 from tracker.geometry import Box
 from tracker.media.drawing import Annotator, draw_heat_map
 from tracker.media.image_folder import ImageFolder
@@ -64,8 +61,3 @@ class Search:
 def usual_step(source: Source) -> int:
     """A video's neighbouring frames are much alike; a folder's images need not be."""
     return 1 if isinstance(source, ImageFolder) else max(round(source.fps / SEARCHES_A_SECOND), 1)
-
-
-def check_image_name(path: Path) -> None:
-    if not cv2.haveImageWriter(f"image{path.suffix}"):
-        raise OutputError(f"cannot write {path}: name an image type such as .png or .jpg")

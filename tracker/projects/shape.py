@@ -9,6 +9,8 @@ from tracker.errors import InputError
 from tracker.geometry import Box
 from tracker.tracking.result import Result
 
+DAMAGED = "a mask in the project is damaged: track it afresh with --retrack"
+
 
 class Shape(NamedTuple):
     window: tuple[int, ...]  # x, y, w, h of the set pixels, then the frame's width and height
@@ -31,7 +33,7 @@ class Shape(NamedTuple):
         try:
             packed = zlib.decompressobj().decompress(self.bits, w * h // 8 + 1)
         except zlib.error:
-            raise InputError("a mask in the project is damaged: track the target again") from None
+            raise InputError(DAMAGED) from None
         return np.unpackbits(np.frombuffer(packed, np.uint8), count=w * h).reshape(h, w).view(bool)
 
     def mask(self) -> np.ndarray:

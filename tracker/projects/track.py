@@ -17,6 +17,7 @@ from tracker.tracking.result import Result
 
 BLOCK_FRAMES = 512
 SCALE = 1000  # boxes and scores are kept in thousandths
+LARGEST = 2**31 // SCALE
 BOX, SCORE, STATE, ORIGIN = slice(0, 4), 4, 5, 6
 COLUMN_COUNT = 7
 
@@ -102,7 +103,10 @@ class Track:
         seen = State.FILLED if filled else State.REFOUND if result.refound else State.TRACKED
         state = State.LOST if result.lost else seen
         values, shapes = block.values.copy(), dict(block.shapes)
-        values[:, row] = *(round(v * SCALE) for v in (*result.box, result.score)), state, origin
+        numbers = (
+            round(min(max(v, -LARGEST), LARGEST) * SCALE) for v in (*result.box, result.score)
+        )
+        values[:, row] = *numbers, state, origin
         shapes.pop(row, None)
         if shape := Shape.of(result):
             shapes[row] = shape
