@@ -232,9 +232,10 @@ class Check:
 
     def vot_dataset(self, name: str, clips: list[Clip]) -> Path:
         root = self.work / name
-        _write(root / "list.txt", (f"clip{number}" for number in range(len(clips))))
+        # The toolkit caches by a sequence's name, so names must differ between datasets.
+        _write(root / "list.txt", (f"{name}{number}" for number in range(len(clips))))
         for number, clip in enumerate(clips):
-            folder, length = root / f"clip{number}", len(clip.images)
+            folder, length = root / f"{name}{number}", len(clip.images)
             _link(clip, folder / "color", 8)
             _write(folder / "sequence", ["channels.color=color/%08d.jpg", "fps=30"])
             _write(folder / "groundtruth.txt", clip.regions)

@@ -48,6 +48,15 @@ def test_files_score_as_the_runs_do(tmp_path, name, layout, file, first_line):
     assert values == pytest.approx(direct, nan_ok=True)
 
 
+def test_another_datasets_files_of_the_same_name_are_not_scored(tmp_path):
+    layouts = ("otb", "vot", "got10k")
+    for width, layout in enumerate(layouts, 1):
+        tracker = scripted(box=Box(10, 10, 5 * width, 10))
+        saved(tmp_path, "one-pass", replace(still(3), layout=layout), tracker=tracker)
+    found = [scored(tmp_path, "one-pass", replace(still(3), layout=name))["ao"] for name in layouts]
+    assert found == [0.25, 0.5, 0.75]
+
+
 def test_repetitions_are_pooled(tmp_path):
     write(tmp_path / "still/still_001.txt", *["10,10,20,10"] * 3)
     write(tmp_path / "still/still_002.txt", *["10,10,10,10"] * 3)

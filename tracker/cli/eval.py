@@ -49,8 +49,13 @@ def command(
         list[str] | None, _repeatable("Only the sequences of this name or pattern.", "NAME")
     ] = None,
     out: Annotated[
-        Path, typer.Option(help="Where results and the report go. A rerun resumes.", metavar="DIR")
-    ] = Path("evaluation"),
+        Path | None,
+        typer.Option(
+            help="Where results and the report go. A rerun resumes.",
+            metavar="DIR",
+            show_default="eval-DATASET",
+        ),
+    ] = None,
     vot_year: Annotated[
         int, typer.Option(help="The challenge whose EAO interval vot-reset uses.", metavar="YEAR")
     ] = 2018,
@@ -82,6 +87,8 @@ def command(
     entrants = study.entrants_of(heads, results or [])
     sequences = load_dataset(dataset, sequence or [])
     protocols = choose_protocols(protocol or [], sequences, vot_year)
+    title = dataset.resolve().name
+    out = out or Path(f"eval-{title}")
     jobs = study.plan(sequences, entrants, protocols, out)
     if workers is None:  # one GPU is better kept to one process
         workers = 1 if device.lower() == "cuda" else max(core_count() // max(threads, 1), 1)
@@ -93,7 +100,7 @@ def command(
         say(f"Interrupted. Finished sequences are kept in {out}: run again to go on.")
         raise typer.Exit(130) from None
     write_text(out / "summary.json", summary_json(findings))
-    write_text(out / "report.html", report_html(dataset.resolve().name, sequences, findings))
+    write_text(out / "report.html", report_html(title, sequences, findings))
     if findings.reused:
         say(f"Reused {findings.reused} of {len(jobs)} results from an earlier run.")
     if not findings.standings:

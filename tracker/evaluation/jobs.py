@@ -1,8 +1,10 @@
 """What a worker does: one tracker, one protocol, one clip."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+
+import numpy as np
 
 from tracker import Tracker
 from tracker.evaluation.footage import indices
@@ -62,6 +64,7 @@ def work(job: Job) -> Outcome:
     if isinstance(settings := job.entrant.source, Settings):
         key = key_of(settings, job.targets)
         if not (reused := is_current(job.record, key, folder)):
+            _warm_up(settings)
             runs_of = partial(job.protocol.run, partial(Tracker.from_settings, settings))
             save_record(job.record, key, folder, files.write(folder, job.targets, runs_of))
     measured, thumbnails = [], {}
@@ -71,3 +74,12 @@ def work(job: Job) -> Outcome:
             if failure := measured[-1].failure:
                 thumbnails[target.name] = thumbnail(target, failure)
     return Outcome(measured, thumbnails, reused)
+
+
+@cache
+def _warm_up(settings: Settings) -> None:
+    """Keeps the compiling and loading that a first `update` does out of the times."""
+    image = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
+    tracker = Tracker.from_settings(settings)
+    tracker.init(image, (140, 100, 40, 40))
+    tracker.update(image)

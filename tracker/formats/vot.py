@@ -18,8 +18,14 @@ MOST_MASK_PIXELS = 2**28
 FARTHEST = 2**30  # no picture is this large, and pixel counts within it cannot overflow
 
 _MASK_LINE = re.compile(r"[\"']?m(?=-?\d+\W+-?\d)", re.IGNORECASE)
+# These would pass for further corners of a polygon, or for decimals.
 _GROUPED_THOUSANDS = re.compile(
-    r'"-?\d+,\d{3}(\.\d+)?"|\d[\xa0\u202f]\d{3}|(^|[;\t])-?\d\.\d{3},\d+([;\t]|$)|;\d \d{3}'
+    r"""
+    "-?\d+,\d{3}(\.\d+)?"                           # "1,152"
+    | \d[\xa0\u202f]\d{3} | ;\d\ \d{3}              # 1 152
+    | ^(?=.*[;\t])(?=.*\d,\d).*(?<!\d)\d\.\d{3}\b   # 1.152, beside decimal commas
+    """,
+    re.VERBOSE,
 )
 
 
@@ -88,10 +94,9 @@ def format_regions(regions: Iterable[Region]) -> str:
 def parse_region(line: str, where: str = "a VOT region") -> Region:
     if start := _MASK_LINE.match(line):
         return _mask(parse_numbers(line[start.end() :], where), where)
-    values = parse_numbers(line, where)
-    if len(values) > 4 and _GROUPED_THOUSANDS.search(line):  # or it would pass for more corners
+    if _GROUPED_THOUSANDS.search(line):
         raise InputError(f"{where}: write numbers without a thousands separator")
-    return _shape(values, where)
+    return _shape(parse_numbers(line, where), where)
 
 
 def read_regions(path: Path) -> list[Region]:

@@ -28,7 +28,6 @@ STYLE = {
     "grid.color": "#e6e9ee",
     "xtick.color": "#57606d",
     "ytick.color": "#57606d",
-    "legend.edgecolor": "#e6e9ee",
     "legend.fontsize": 8.5,
 }
 CURVES = {
@@ -48,7 +47,7 @@ POINTS = {
     "vot-anchor": ("Accuracy and robustness", "anchor_robustness", "anchor_accuracy"),
     "davis": ("Region and boundary", "davis_j", "davis_f"),
 }
-LONGEST_LABEL = 28
+LONGEST_LABEL, LEGEND_WIDTH = 28, 68  # in characters
 MARGIN = 0.1
 
 
@@ -124,13 +123,16 @@ def _label(standing: Standing) -> str:
 
 
 def _axes(x_label: str, y_label: str, right: float) -> Axes:
-    axes = Figure(figsize=(4.6, 3.3), layout="constrained").subplots()
+    axes = Figure(figsize=(4.6, 3.6), layout="constrained").subplots()
     axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, right), ylim=(0, 1))
     return axes
 
 
 def _finished(title: str, axes: Axes, legend: dict) -> Plot:
-    axes.legend(legend.keys(), legend.values(), loc="best")
+    columns = max(LEGEND_WIDTH // (max(map(len, legend.values())) + 6), 1)
+    # Below the axes, where its markers cannot be taken for scores.
+    look: dict = {"loc": "outside lower center", "frameon": False, "columnspacing": 1.2}
+    axes.figure.legend(legend.keys(), legend.values(), ncols=columns, **look)
     svg = io.BytesIO()
     axes.figure.savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
     return Plot(title, svg.getvalue())

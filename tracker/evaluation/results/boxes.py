@@ -18,6 +18,7 @@ from tracker.evaluation.sequence import Sequence, shifted
 from tracker.formats.vot import INITIALISED, read_regions
 
 UNSUPERVISED = Trajectories(("unsupervised", "longterm"))
+NUMBERED = {"vot": UNSUPERVISED, "got10k": Trajectories(("",))}  # both count pixels from 0
 
 
 class Boxes:
@@ -29,7 +30,10 @@ class Boxes:
             [run], name = runs_of(sequence), sequence.name
             path, times = folder / f"{name}.txt", time_file(folder, sequence)
             if sequence.layout == "got10k":
-                path, times = folder / name / f"{name}_001.txt", _got10k_times(folder, sequence)
+                path, times = (
+                    folder / name / f"{name}_001.txt",
+                    _got10k_times(folder / name, sequence),
+                )
             rows = run.boxes(sequence)
             rows[:, :2] += _origin(sequence)
             yield write_text(
@@ -38,23 +42,31 @@ class Boxes:
             yield write_text(times, format_values(run.seconds, "nan"))
 
     def find(self, folder: Path, sequence: Sequence) -> list[Path]:
-        if (flat := folder / f"{sequence.name}.txt").exists():
+        """The dataset's own kind of file comes first, since that is the kind we write."""
+        flat = folder / f"{sequence.name}.txt"
+        if flat.exists() and sequence.layout not in NUMBERED:
             return [flat]
         try:
-            return UNSUPERVISED.find(folder, sequence)
+            return _numbered(sequence).find(folder, sequence)
         except MissingResults:
+            if flat.exists():
+                return [flat]
             nested = Path(sequence.clip, f"{sequence.name}_001.txt")
             raise MissingResults(f"{folder} has neither {flat.name} nor {nested}") from None
 
     def read(self, folder: Path, sequence: Sequence) -> Iterator[Run]:
         path = self.find(folder, sequence)[0]
         flat = path.parent == folder
-        runs = [_read_flat(path, sequence)] if flat else UNSUPERVISED.read(folder, sequence)
+        runs = [_read_flat(path, sequence)] if flat else _numbered(sequence).read(folder, sequence)
         for repetition, run in enumerate(runs):
             run.regions[sequence.first] = INITIALISED
-            if (times := _got10k_times(folder, sequence)).exists():
+            if (times := _got10k_times(path.parent, sequence)).exists():
                 run.seconds = read_optional(times, len(sequence), repetition)
             yield run
+
+
+def _numbered(sequence: Sequence) -> Trajectories:
+    return NUMBERED.get(sequence.layout, UNSUPERVISED)
 
 
 def _read_flat(path: Path, sequence: Sequence) -> Run:
@@ -67,8 +79,8 @@ def _read_flat(path: Path, sequence: Sequence) -> Run:
 
 
 def _origin(sequence: Sequence) -> int:
-    return 0 if sequence.layout in ("vot", "got10k") else 1
+    return 0 if sequence.layout in NUMBERED else 1
 
 
 def _got10k_times(folder: Path, sequence: Sequence) -> Path:
-    return folder / sequence.name / f"{sequence.name}_time.txt"
+    return folder / f"{sequence.name}_time.txt"
