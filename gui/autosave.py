@@ -62,7 +62,7 @@ class Autosave(QObject):
         self.copy = Copy(folder / f"{uuid.uuid4().hex}.json")
         self._thread = ThreadPoolExecutor(1, "autosave")
         self._writing: Future | None = None
-        self._warned = False
+        self._in_use = self._warned = False
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._save)
@@ -89,10 +89,10 @@ class Autosave(QObject):
         if self._document.unsaved:
             if not self._timer.isActive():
                 self._timer.start(DELAY_MS)
-        elif not self._document.live or self._writing:
+        elif self._in_use:
             self._timer.stop()
-            self._writing = None
             self._thread.submit(self.copy.discard)
+        self._in_use = self._document.unsaved
 
     def _save(self) -> None:
         if self._writing and not self._writing.done():

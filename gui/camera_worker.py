@@ -1,12 +1,14 @@
 """Tracking and recording a live source, on the worker's thread."""
 
+import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
 from gui.worker import Activity, Worker
 from tracker import Tracker, update_all
-from tracker.media.sources import Frame, Source
+from tracker.media.live import LiveSource
+from tracker.media.sources import Frame
 from tracker.projects.project import Project
 from tracker.projects.recording import Recording
 from tracker.projects.target import Target
@@ -15,13 +17,16 @@ from tracker.tracking.result import Result
 
 HISTORY_BYTES = 200 << 20
 MOST_HISTORY = 90  # frames; past this, a frozen picture's history is thinned
+POLL_SECONDS = 0.02
 RECENT = 8  # frames kept at all times, as the picture on screen is a little behind
 
 
 class CameraWorker(Worker):
     """Its methods are commands: pass them to `send`."""
 
-    def __init__(self, source: Source, project: Project, revision: int, settings: Settings) -> None:
+    def __init__(
+        self, source: LiveSource, project: Project, revision: int, settings: Settings
+    ) -> None:
         super().__init__()
         self._source, self._settings = source, settings
         self._project, self._revision = project, revision
@@ -49,7 +54,11 @@ class CameraWorker(Worker):
             before = old.get(key)
             if shown and (before is None or before.keyframes != target.keyframes):
                 self._catch_up(target, shown)
-            elif before and (before.head, before.update) != (target.head, target.update):
+            elif (
+                before
+                and key in self._results
+                and (before.head, before.update) != (target.head, target.update)
+            ):
                 self._trackers[key] = self._tracker(target)
                 self._trackers[key].init(self._history[-1].image, self._results[key].box)
 
@@ -75,12 +84,15 @@ class CameraWorker(Worker):
         self._drawn.add(target.id)
 
     def _following(self) -> Activity:
+        began = time.monotonic()
         try:
             with closing(self._source.frames()) as frames:
                 for frame in frames:
                     self._remember(frame)
                     self._track(frame)
-                    yield 0.0
+                    yield began + frame.time if self._source.waits else 0.0
+                    while not self._source.ready(POLL_SECONDS):
+                        yield 0.0
         finally:
             with self.reporting() as news:
                 news.finished = 0
@@ -110,4 +122,5 @@ class CameraWorker(Worker):
             news.add_results(self._project, self._revision, frame.index, self._trackers)
             news.frames_done += 1
         if self._recording:
-            self._recording.write(frame, recorded, seen)
+            with self.reporting_errors():  # the camera goes on without it
+                self._recording.write(frame, recorded, seen)

@@ -302,17 +302,21 @@ class Commands:
         shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip((tip or action.iconText()) + (f"  ({shortcut})" if shortcut else ""))
         action.setIconVisibleInMenu(False)
-        action.triggered.connect(lambda: self._window.attempt(run))
+        action.triggered.connect(lambda: self._run(name, run))
         self._current.addAction(action)
         self._actions[name], self._needs[name] = action, set(needs.split())
         if icon:
             self._icons[name] = icon
 
+    def _run(self, name: str, run: Callable[[], object]) -> None:
+        # A half-drawn box belongs to a picture and a target that the command may take away.
+        if not (self._window.canvas.cancel_drag() and name == "stop"):
+            self._window.attempt(run)
+
     @property
     def _video(self) -> VideoSession:
         session = self._window.files.session
         assert isinstance(session, VideoSession)
-        self._window.canvas.cancel_drag()  # its box belongs to the picture that is about to go
         return session
 
     def _show_layer(self, name: str) -> None:
@@ -352,7 +356,7 @@ class Commands:
         self._document.change_selected("Track Again", lambda target: target.without_results())
 
     def _stop(self) -> None:
-        if not self._window.canvas.cancel_drag() and not self._document.live:
+        if not self._document.live:
             self._video.stop()
             self._document.set_range(None)
 

@@ -14,6 +14,7 @@ from gui.tasks import Task
 from tracker.errors import SiamtrackError
 from tracker.formats.files import check_output, replacing
 from tracker.media.demo import demo_clip, write_demo
+from tracker.media.live import LiveSource
 from tracker.media.sources import Source, is_live, open_source
 from tracker.projects.project import Project
 from tracker.projects.project_file import MOST_FRAMES, is_project_file, load_project, save_project
@@ -235,7 +236,7 @@ class Files(QObject):
         source = source or self._opening(project.video.path).run(project.video.open)
         self._stop_session()
         self._document.open(project, path, source.live)
-        if source.live:
+        if isinstance(source, LiveSource):
             self.session = CameraSession(self._document, source, self._settings)
             self.session.recorded.connect(self._on_recorded)
         else:

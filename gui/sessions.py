@@ -12,6 +12,7 @@ from gui.camera_worker import CameraWorker
 from gui.document import Document
 from gui.video_worker import VideoWorker
 from gui.worker import News, Worker
+from tracker.media.live import LiveSource
 from tracker.media.sources import Source
 from tracker.projects.project import Project
 from tracker.projects.recording import Recording
@@ -100,17 +101,17 @@ class VideoSession(Session):
 
     def step(self, count: int) -> None:
         """One step from a tracked frame on to an untracked one tracks it."""
-        here, single = self.document.playhead, abs(count) == 1
-        if self._stepping and self.playing == count:
-            return
-        at_edge = any(
-            target.result(here, False) and not target.result(here + count, False)
-            for target in self.document.targets
+        document, single = self.document, abs(count) == 1
+        here, there = document.playhead, document.playhead + count
+        at_edge = (self._stepping and self.playing == count) or any(
+            target.result(here, False) and not target.result(there, False)
+            for target in document.targets
         )
-        if single and at_edge and 0 <= here + count < self.document.length:
-            self._play(range(here + count, here + 2 * count, count), stepping=True)
+        if single and at_edge and 0 <= there < document.length:
+            document.playhead = there
+            self._play(range(there, there + count, count), stepping=True)
         else:
-            self.seek(here + count, count if single else None)
+            self.seek(there, count if single else None)
 
     def toggle(self, direction: int) -> None:
         if self.playing and not self._stepping:
@@ -122,9 +123,7 @@ class VideoSession(Session):
 
     def pause(self) -> None:
         if self.playing:
-            self.playing = 0
-            self._new_ticket()
-            self._carry_on()
+            self._halt()
 
     def hold(self) -> None:
         self.pause()
@@ -159,6 +158,14 @@ class VideoSession(Session):
         self._worker.send(partial(self._worker.play, self._new_ticket(), *self._state(), frames))
         self.changed.emit()
 
+    def _halt(self) -> None:
+        """Ends playing, and whatever it had yet to show."""
+        self.playing = 0
+        ticket = self._new_ticket()
+        if not self._at_playhead():
+            self._worker.send(partial(self._worker.seek, ticket, self.document.playhead, None))
+        self._carry_on()
+
     def _carry_on(self) -> None:
         self._job -= 1
         self.progress = None
@@ -179,21 +186,14 @@ class VideoSession(Session):
         document = self.document
         boxed = {target.id for target in document.targets if target.keyframes}
         self._spans = {key: span for key, span in self._spans.items() if key in boxed}
-        if before is None:
-            self._spans = {}
-        elif before.id in boxed:
+        if before and before.id in boxed:
             states = before.columns(0, document.length).states
             known = np.flatnonzero((states != State.UNTRACKED) & (states != State.ABSENT))
             span = self._spans.get(before.id, range(0))
             keyframes = self._state()[0].target(before.id).keyframes
             ends = [*known[:1], *known[-1:], *span[:1], *span[-1:], *keyframes]
             self._spans[before.id] = range(int(min(ends)), int(max(ends)) + 1)
-        self.playing = 0
-        if document.frame is None or document.frame.index != document.playhead:
-            self.seek(document.playhead)
-        else:
-            self._new_ticket()
-        self._carry_on()
+        self._halt()
         self._ask_for_exemplar()
 
     def _ask_for_exemplar(self) -> None:
@@ -229,7 +229,7 @@ class CameraSession(Session):
     recorded = pyqtSignal(Path)  # the project that was saved beside the video
     _worker: CameraWorker
 
-    def __init__(self, document: Document, source: Source, settings: Settings) -> None:
+    def __init__(self, document: Document, source: LiveSource, settings: Settings) -> None:
         assert document.project is not None
         worker = CameraWorker(source, document.project, document.revision, settings)
         super().__init__(document, source, worker)
@@ -263,8 +263,10 @@ class CameraSession(Session):
         stop = super().detach()
 
         def close() -> None:
-            self.source.close()  # first, as the worker may be waiting for a frame
             stop()
+            self.source.close()
+            if (news := self._worker.take_news()) and news.error:
+                self.failed.emit(news.error)
 
         return close
 
@@ -285,6 +287,6 @@ class CameraSession(Session):
             document.frame, document.playhead = news.frame, news.frame.index
             document.live_results, document.heat_maps = news.live_results, news.heat_maps
             document.moved.emit()
-        if news.finished is not None:
-            self.ended = True
+        self.ended |= news.finished is not None
+        if self.recording and (self.ended or news.error):
             self.stop_recording()

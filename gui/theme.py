@@ -55,6 +55,13 @@ QStatusBar QLabel {{ padding: 2px 6px; }}
 QTreeWidget#targets {{ border: 1px solid {line}; border-radius: 6px; outline: none; }}
 QTreeWidget#targets::item {{ padding: 5px 2px; }}
 QTreeWidget#targets::item:selected {{ background: {chosen}; color: {text}; }}
+QLineEdit {{ background: {base}; border: 1px solid {line}; border-radius: 3px; padding: 2px; }}
+QLineEdit:focus {{ border-color: {accent}; }}
+QSpinBox QLineEdit {{ border: none; padding: 0; }}
+QCheckBox::indicator:unchecked, QTreeWidget::indicator:unchecked {{
+    background: {base}; border: 1px solid {faint}; border-radius: 2px; width: 12px; height: 12px;
+}}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QProgressBar {{ background: {line}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
 QLabel[role="faint"] {{ color: {faint}; }}
@@ -75,8 +82,8 @@ ICONS = {
     "reverse": "*M16 5.5v13L5.5 12z",
     "pause": "*M7 6h2.5v12H7zM14.5 6H17v12h-2.5z",
     "stop": "*M7 7h10v10H7z",
-    "next": "M9 7l5 5-5 5M17 7v10",
-    "previous": "M15 7l-5 5 5 5M7 7v10",
+    "next": "M9.5 6.5L15 12l-5.5 5.5",
+    "previous": "M14.5 6.5L9 12l5.5 5.5",
     "track": "M3 12h18M7 8l-4 4 4 4M17 8l4 4-4 4M12 7v10",
     "doubt": "M12 4l9 16H3zM12 10v4M12 17v.1",
     "absent": "M4 12a8 8 0 1 0 16 0a8 8 0 1 0-16 0M6.5 17.5l11-11",

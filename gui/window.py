@@ -137,6 +137,8 @@ class Window(QMainWindow):
         files.recent_changed.connect(self._show_recent)
         files.said.connect(self.status.say)
         self.welcome.recent_chosen.connect(self.open)
+        self.canvas.pressed.connect(lambda: files.session and files.session.hold())
+        self.canvas.released.connect(lambda: files.session and files.session.let_go())
         self.canvas.pointed.connect(self.status.pointer.setText)
         self.transport.speed.currentIndexChanged.connect(self._set_speed)
         self.transport.frame.editingFinished.connect(self._leave_frame_box)
@@ -162,8 +164,6 @@ class Window(QMainWindow):
         if session:
             session.changed.connect(self._refresh)
             session.failed.connect(self.complain)
-            self.canvas.pressed.connect(session.hold)
-            self.canvas.released.connect(session.let_go)
             self.canvas.setFocus()
             self._set_speed()
             self._fitted_height = 0

@@ -91,6 +91,14 @@ class Worker(QObject):
         if first:
             self.has_news.emit()
 
+    @contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            with self.reporting() as news:
+                news.error = describe(error)
+
     def begin(self, activity: Activity | None) -> None:
         """Replaces the present activity. For commands only: it belongs to the worker's thread."""
         if self._activity:
@@ -106,11 +114,8 @@ class Worker(QObject):
                 command = self._advance
             if command is None:
                 return self.begin(None)
-            try:
+            with self.reporting_errors():
                 command()
-            except Exception as error:
-                with self.reporting() as news:
-                    news.error = describe(error)
 
     def _advance(self) -> None:
         activity, self._activity = self._activity, None

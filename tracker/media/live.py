@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Generator
 from contextlib import closing
+from time import monotonic
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class LiveSource(Source):
         self, name: str, feed: Feed, fps: float, timeout: float, *, drops: bool = True
     ) -> None:
         """`feed` raises InputError when it fails. Without `drops`, it is made to wait instead."""
-        self.name, self.fps = name, fps
+        self.name, self.fps, self.waits = name, fps, not drops
         self.dropped = 0
         self._feed, self._timeout = feed, timeout
         # Half a frame's patience lets a quick reader have all of a burst, and still catches up.
@@ -33,6 +34,7 @@ class LiveSource(Source):
         self.size = image.shape[1], image.shape[0]
         self._current = Frame(0, 0.0, image)
         self._newest: tuple[float, np.ndarray] | None = None
+        self._taken_at = monotonic()
         self._ended = self._closed = False
         self._error: Exception | None = None
         self._changed = threading.Condition()
@@ -69,13 +71,22 @@ class LiveSource(Source):
             self._changed.notify_all()
         self._thread.join(1.0)  # a stalled read ends by its own time-out
 
+    def ready(self, seconds: float) -> bool:
+        """Waits this long at most. True if reading the next frame would not wait."""
+        with self._changed:
+            return self._changed.wait_for(self._has_news, seconds) or self._time_left() <= 0
+
+    def _has_news(self) -> bool:
+        return self._newest is not None or self._ended or self._closed
+
+    def _time_left(self) -> float:
+        return self._taken_at + self._timeout - monotonic()
+
     def _advance_to(self, index: int) -> bool:
         while self._current.index < index:
             with self._changed:
-                arrived = self._changed.wait_for(
-                    lambda: self._newest or self._ended or self._closed, self._timeout
-                )
-                newest, self._newest = self._newest, None
+                arrived = self._changed.wait_for(self._has_news, self._time_left())
+                newest, self._newest, self._taken_at = self._newest, None, monotonic()
                 self._changed.notify_all()
             if not arrived:
                 raise InputError(f"{self.name} sent no frame for {self._timeout:g} s")
