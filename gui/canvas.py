@@ -35,10 +35,11 @@ class Canvas(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setAccessibleName("Picture")
-        for signal in (document.edited, document.moved, document.selected_changed):
-            signal.connect(self.update)
-        document.tracked.connect(self._on_tracked)
-        self._painted: list[tuple] = []
+        self._painted: list[object] = []
+        document.edited.connect(self.update)
+        document.selected_changed.connect(self.update)
+        document.moved.connect(self._update_if_changed)
+        document.tracked.connect(self._update_if_changed)
 
     @property
     def picture_size(self) -> tuple[int, int]:
@@ -89,7 +90,7 @@ class Canvas(QWidget):
                     *view.render(frame.image, QSizeF(self.size()), self.devicePixelRatioF())
                 )
                 self._paint_results(Overlay(painter, view, QRectF(self.rect())), frame.index)
-        self._painted = self._results_shown()
+        self._painted = self._contents()
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None
@@ -155,12 +156,14 @@ class Canvas(QWidget):
         shown = (target for target in self.document.targets if not target.hidden)
         return sorted(shown, key=lambda target: target.id == self.document.selected_id)
 
-    def _results_shown(self) -> list[tuple]:
-        results = (self.document.result(target) for target in self._shown())
-        return [(r.box, r.lost, r.rotated_box is None) for r in results if r]
+    def _contents(self) -> list[object]:
+        frame, results = self.document.frame, map(self.document.result, self._shown())
+        looks = [(r.box, r.lost, r.rotated_box is None) for r in results if r]
+        return [frame and frame.index, *looks]
 
-    def _on_tracked(self) -> None:
-        if self._results_shown() != self._painted:  # most tracking is of other frames
+    def _update_if_changed(self) -> None:
+        """Tracking is often of other frames, and the playhead moves before its picture comes."""
+        if self._contents() != self._painted:
             self.update()
 
     def _grabbed(self, event: QMouseEvent) -> tuple[Target | None, Handle | None, Box]:

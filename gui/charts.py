@@ -15,7 +15,7 @@ from tracker.projects.track import State, stretches
 
 BUCKET = 2  # pixels
 TURN_SECONDS = 0.006
-LEAST_REST_MS = 60
+LEAST_REST_MS = 80
 
 Paint = Callable[[QPainter], None]
 

@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from tracker.errors import SiamtrackError
 
 CANCEL = "Cancel"
+LONGEST = 800  # characters; the rest goes behind a button
 
 log = logging.getLogger(__name__)
 
@@ -80,5 +81,7 @@ def choose_new_file(parent: QWidget, title: str, suggested: Path, kinds: str) ->
 def _box(parent: QWidget, icon: QMessageBox.Icon, title: str, text: str) -> QMessageBox:
     box = QMessageBox(icon, "siamtrack", title, QMessageBox.StandardButton.NoButton, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setInformativeText(text)
+    box.setInformativeText(text if len(text) <= LONGEST else text[:LONGEST] + "…")
+    if len(text) > LONGEST:
+        box.setDetailedText(text)
     return box

@@ -89,6 +89,7 @@ class ExportDialog(QDialog):
         buttons.rejected.connect(self.reject)
         self._folder = (document.path or self._project.video.path).parent
         self.message = ""
+        self.notes: list[str] = []
         self._on_kind()
 
     def _suggestion(self) -> Path:
@@ -154,9 +155,8 @@ class ExportDialog(QDialog):
             if self._project is not before:  # tracking is kept, even after cancelling
                 self._document.take_results(self._project, revision)
         self.message = f"Exported {path}"
+        self.notes = exported.notes
         self.accept()
-        if exported.notes and (window := self.parentWidget()):
-            dialogs.tell(window, self.message, "\n\n".join(note[:2000] for note in exported.notes))
 
     def _work(self, task: Task, output: Output, finish: bool, smooth: int) -> Exported:
         if finish:

@@ -7,10 +7,12 @@ from PyQt6.QtWidgets import QInputDialog, QWidget
 
 from gui import dialogs
 from gui.autosave import Autosave
+from gui.camera_session import CameraSession
 from gui.dialogs import CANCEL
 from gui.document import Document
-from gui.sessions import CameraSession, Session, VideoSession
+from gui.session import Session
 from gui.tasks import Task
+from gui.video_session import VideoSession
 from tracker.errors import SiamtrackError
 from tracker.formats.files import check_output, replacing
 from tracker.media.demo import demo_clip, write_demo

@@ -16,6 +16,7 @@ from tracker.tracking.result import HeatMap, Result
 
 DARK_INK = QColor(*INK[::-1])
 SHADOW = faded(DARK_INK, 150)
+TRAIL_SHADE = 12  # frames drawn in each shade
 HEAT_DETAIL = 6  # scores are smoothed before they are coloured
 
 
@@ -45,10 +46,10 @@ class Overlay:
         gaps = np.flatnonzero(np.isnan(boxes[:, 0]))
         boxes = boxes[gaps[-1] + 1 :] if len(gaps) else boxes
         points = self._view.points(boxes[:, :2] + boxes[:, 2:] / 2)[::-1]
-        for age in range(0, len(points) - 1, 5):
-            alpha = round(255 * (1 - age / (TRAIL_LENGTH + 5)))
+        for age in range(0, len(points) - 1, TRAIL_SHADE):
+            alpha = round(255 * (1 - 0.8 * age / TRAIL_LENGTH))
             self._painter.setPen(pen(faded(colour_of(target, True), alpha), 2.5))
-            self._painter.drawPolyline(polygon_of(points[age : age + 6]))
+            self._painter.drawPolyline(polygon_of(points[age : age + TRAIL_SHADE + 1]))
 
     def result(self, target: Target, result: Result, named: bool, keyframe: bool) -> None:
         colour, rect = colour_of(target, True), self._view.rect(result.box)
@@ -64,9 +65,11 @@ class Overlay:
         if result.rotated_box is None:
             self._outline(QPolygonF(rect), colour)
         else:
-            self._outline(QPolygonF(rect), colour, Qt.PenStyle.DotLine, 1)
-            corners = self._view.points(result.rotated_box)
-            self._outline(polygon_of(corners[[0, 1, 2, 3, 0]]), colour)
+            self._painter.setPen(pen(colour, 1, Qt.PenStyle.DotLine))
+            self._painter.drawPolyline(QPolygonF(rect))
+            turned = polygon_of(self._view.points(result.rotated_box)[[0, 1, 2, 3, 0]])
+            self._outline(turned, colour)
+            rect |= turned.boundingRect()
         if named:
             self.label(f"◆ {target.name}" if keyframe else target.name, rect, colour, DARK_INK)
 

@@ -1,7 +1,7 @@
 """The selected target's position over time."""
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRect, Qt, pyqtSignal
+from PyQt6.QtCore import QPointF, QRect, QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter
 from PyQt6.QtWidgets import QWidget
 
@@ -39,9 +39,10 @@ class PositionPlot(QWidget):
     def paintEvent(self, _: object) -> None:
         c, target, frames, area = colours(), self.document.selected, self._frames(), self._area()
         with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QColor(c.line))
             painter.setBrush(QColor(c.base))
-            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
             painter.drawLine(0, self.height() // 2, self.width(), self.height() // 2)
             if target is None:
                 return
@@ -49,7 +50,7 @@ class PositionPlot(QWidget):
                 target, frames, self.size(), lambda p: self._paint_curves(p, target, frames)
             )
             if picture:
-                painter.drawPixmap(self.rect(), picture)
+                painter.drawPixmap(0, 0, picture)
             x = (
                 area.left()
                 + (self.document.playhead + 0.5 - frames.start) / len(frames) * area.width()

@@ -5,8 +5,10 @@ import time
 from PyQt6.QtCore import QTimer
 from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
+from gui.camera_session import CameraSession
 from gui.document import Document
-from gui.sessions import CameraSession, Session, VideoSession
+from gui.session import Session
+from gui.video_session import VideoSession
 from gui.widgets import label
 from tracker.projects.target import Target
 

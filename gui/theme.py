@@ -61,6 +61,11 @@ QSpinBox QLineEdit {{ border: none; padding: 0; }}
 QCheckBox::indicator:unchecked, QTreeWidget::indicator:unchecked {{
     background: {base}; border: 1px solid {faint}; border-radius: 2px; width: 12px; height: 12px;
 }}
+QMessageBox QLabel#qt_msgbox_label {{ min-width: 380px; font-weight: 600; }}
+QMenu {{ background: {base}; border: 1px solid {line}; padding: 4px; }}
+QMenu::item {{ padding: 5px 22px 5px 14px; border-radius: 4px; }}
+QMenu::item:selected {{ background: {chosen}; }}
+QMenu::separator {{ background: {line}; height: 1px; margin: 4px 6px; }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QProgressBar {{ background: {line}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}

@@ -43,7 +43,7 @@ class Timeline(QAbstractScrollArea):
         document.edited.connect(self._lay_out)
         document.moved.connect(self._follow_playhead)
         document.tracked.connect(self.surface.update)
-        document.selected_changed.connect(self.surface.update)
+        document.selected_changed.connect(self._follow_selection)
 
     @property
     def frames(self) -> range:
@@ -161,6 +161,12 @@ class Timeline(QAbstractScrollArea):
             self._across.setValue(playhead - len(frames) * (1 if ahead else 9) // 10)
         self.surface.update()
 
+    def _follow_selection(self) -> None:
+        if target := self.document.selected:
+            top, room = self.document.targets.index(target) * LANE, self.surface.height() - RULER
+            self._down.setValue(min(max(self._down.value(), top + LANE - room), top))
+        self.surface.update()
+
     def _paint_row(self, painter: QPainter, target: Target, top: int) -> None:
         c, frames = colours(), self.frames
         if target.id == self.document.selected_id:
@@ -176,7 +182,7 @@ class Timeline(QAbstractScrollArea):
         lane = QRect(NAMES, top + 3, self._width(), LANE - 7)
         paint = partial(paint_lane, target=target, frames=frames, size=lane.size())
         if picture := self._charts.picture(target, frames, lane.size(), paint):
-            painter.drawPixmap(lane, picture)
+            painter.drawPixmap(lane.topLeft(), picture)
 
     def _paint_ruler(self, painter: QPainter) -> None:
         c, frames, width = colours(), self.frames, self.surface.width()

@@ -141,7 +141,9 @@ class VideoWorker(Worker):
 
     def _report(self, step: Step, revision: int, title: str | None, left: int) -> None:
         with self.reporting() as news:
-            news.add_results(step.project, revision, step.frame.index, step.trackers)
+            # Backward from frame 0 there is only the keyframe: keep the forward exemplars.
+            trackers = {} if step.direction == BACKWARD and step.total == 1 else step.trackers
+            news.add_results(step.project, revision, step.frame.index, trackers)
             if title:
                 news.progress = title, step.done, step.done + left
                 news.frames_done += 1

@@ -10,15 +10,15 @@ from PyQt6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QToolBar, QV
 
 from gui import dialogs, theme
 from gui.canvas import Canvas
-from gui.commands import Commands
 from gui.document import Document
 from gui.export_dialog import ExportDialog
 from gui.files import Files
+from gui.menus import Menus
 from gui.panel import Panel
-from gui.sessions import VideoSession
 from gui.status import Status, banner
 from gui.timeline import Timeline
 from gui.transport import Transport
+from gui.video_session import VideoSession
 from gui.welcome import Welcome
 from gui.widgets import add_buttons, add_gap
 from tracker.settings import Settings
@@ -32,7 +32,7 @@ class Window(QMainWindow):
         self.document = document = Document()
         self.files = Files(self, document, settings, preferences)
         self.canvas, self.timeline, self.status = Canvas(document), Timeline(document), Status()
-        self.commands = commands = Commands(self)
+        self.commands = commands = Menus(self)
         self.panel = Panel(document, [commands["add"], commands["delete"]])
         self.transport = Transport(document, commands)
         self.welcome = Welcome(commands["open"], commands["camera"], commands["demo"])
@@ -54,7 +54,7 @@ class Window(QMainWindow):
             return None
 
     def complain(self, message: str) -> None:
-        dialogs.tell(self, "That did not work", message, failure=True)
+        dialogs.tell(self, "There is a problem", message, failure=True)
 
     def open(self, spec: str | Path) -> None:
         self.attempt(partial(self.files.open, spec))
@@ -66,7 +66,10 @@ class Window(QMainWindow):
         dialog = ExportDialog(self, self.document, self._settings)
         dialog.exec()
         dialog.deleteLater()
+        self.activateWindow()  # two dialogs closing at once can leave the focus nowhere
         self.status.say(dialog.message)
+        if dialog.notes:
+            dialogs.tell(self, dialog.message, "\n\n".join(dialog.notes))
 
     def set_theme(self, choice: str) -> None:
         self._theme = choice if choice in theme.THEMES else theme.THEMES[0]
@@ -137,8 +140,8 @@ class Window(QMainWindow):
         files.recent_changed.connect(self._show_recent)
         files.said.connect(self.status.say)
         self.welcome.recent_chosen.connect(self.open)
-        self.canvas.pressed.connect(lambda: files.session and files.session.hold())
-        self.canvas.released.connect(lambda: files.session and files.session.let_go())
+        self.canvas.pressed.connect(lambda: files.session.hold() if files.session else None)
+        self.canvas.released.connect(lambda: files.session.let_go() if files.session else None)
         self.canvas.pointed.connect(self.status.pointer.setText)
         self.transport.speed.currentIndexChanged.connect(self._set_speed)
         self.transport.frame.editingFinished.connect(self._leave_frame_box)

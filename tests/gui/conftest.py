@@ -1,8 +1,4 @@
-import os
-
 import pytest
-
-os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 from tests.gui.user import CLIP, User
 from tracker.media.demo import demo_clip, write_demo

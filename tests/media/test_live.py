@@ -1,6 +1,7 @@
 import threading
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 
 import av
 import cv2
@@ -9,6 +10,7 @@ import pytest
 from tests.media.cameras import StandInCamera
 from tests.media.clips import SIZE, number_of, numbered, write_clip
 from tracker.errors import InputError
+from tracker.media import stream
 from tracker.media.sources import open_source
 from tracker.media.stream import safe_name
 
@@ -27,6 +29,14 @@ def server(tmp_path, monkeypatch):
             manner = self.path.split("?")[0]
             if manner == "/refuse":
                 return self.send_error(403)
+            if manner == "/mjpeg":
+                self.send_response(200)
+                self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame")
+                self.end_headers()
+                jpeg = cv2.imencode(".jpg", numbered(7))[1].tobytes()
+                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+                self.wfile.write((head % len(jpeg) + jpeg + b"\r\n") * 40)
+                return finished.wait()
             if manner != "/silent":
                 self.send_response(200)
                 if manner in ("/file", "/cut"):
@@ -83,6 +93,15 @@ def test_a_missing_camera(monkeypatch):
     StandInCamera(monkeypatch)
     with pytest.raises(InputError, match="cannot open camera 3"):
         open_source("3")
+
+
+def test_motion_jpeg_is_timed_by_its_arrival(server, monkeypatch):
+    monkeypatch.setattr(stream, "perf_counter", count(50).__next__)
+    with open_source(server("mjpeg")) as source:
+        frame = source.frame(1)
+        assert not source.waits
+        assert number_of(frame.image) == 7
+        assert frame.time in range(1, 40)
 
 
 def test_a_file_on_a_server_loses_no_frame(server):

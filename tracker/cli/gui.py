@@ -14,7 +14,7 @@ from tracker.settings import Settings
 
 PACKAGES = (
     "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 "
-    "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
+    "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxcb-randr0 libxcb-sync1 libxcb-xfixes0"
 )
 NO_DISPLAY = (
     "the app needs a display, and none could be opened: run it on a desktop or over `ssh -X`, "

@@ -16,8 +16,8 @@ Colour = tuple[int, int, int]
 # BGR. Bright enough for dark text, and the first few stay apart for colour-blind viewers.
 PALETTE: tuple[Colour, ...] = (
     (255, 204, 46),
-    (32, 190, 255),
     (200, 120, 255),
+    (32, 190, 255),
     (130, 225, 70),
     (255, 150, 170),
     (80, 130, 255),

@@ -2,7 +2,8 @@
 
 import logging
 import re
-import time
+from time import monotonic, perf_counter
+from typing import cast
 
 import av
 from av.container import InputContainer
@@ -13,6 +14,7 @@ from tracker.media.frames import DEFAULT_FPS
 from tracker.media.live import Feed, LiveSource
 from tracker.media.pictures import Converter
 
+NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
 OPTIONS = {
     "analyzeduration": "500000",  # microseconds; the default holds the first frame back for 5 s
     "rtsp_flags": "prefer_tcp",
@@ -33,7 +35,7 @@ def safe_name(address: str) -> str:
 
 def open_stream(address: str, name: str, timeout: float) -> LiveSource:
     av.logging.set_level(None)  # FFmpeg's log lines quote the address
-    began = time.monotonic()
+    began = monotonic()
     try:
         container = av.open(
             address, container_options=OPTIONS, timeout=timeout, metadata_errors="replace"
@@ -44,7 +46,8 @@ def open_stream(address: str, name: str, timeout: float) -> LiveSource:
         stream = video_stream(container, name)
         fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
         # A file on a server has an end and can wait, so none of its frames is dropped.
-        endless = not container.duration and not container.size
+        listed = container.format.name in ("hls", "dash")  # their size is the playlist's
+        endless = not container.duration and (listed or not container.size)
         feed = _feed(container, stream, name, fps, timeout, endless)
         return LiveSource(name, feed, fps, timeout, drops=endless)
     # Raised out here so that FFmpeg's error, which holds the address, is not attached to it.
@@ -61,7 +64,9 @@ def _feed(
 ) -> Feed:
     if endless:
         stream.thread_type = "SLICE"  # frame threads hold pictures back
-    convert, count, failure, began = None, 0, None, time.monotonic()
+    # FFmpeg makes up 25 fps for a stream without timestamps, such as a camera's Motion JPEG.
+    clockless = endless and NO_TIMESTAMPS & container.format.flags
+    convert, count, failure, began = None, 0, None, monotonic()
     with container:
         try:
             for packet in container.demux(stream):
@@ -73,9 +78,10 @@ def _feed(
                     raise
                 for picture in pictures:
                     convert = convert or Converter(stream, picture)
-                    yield count / fps if picture.time is None else picture.time, convert(picture)
+                    stamp = count / fps if picture.time is None else picture.time
+                    yield perf_counter() if clockless else stamp, convert(picture)
                     count += 1
-                    began = time.monotonic()
+                    began = monotonic()
         except av.FFmpegError as error:
             failure = _reason(error, began, timeout)
         if not failure and not endless and count < 0.98 * stream.frames - 1:
@@ -87,6 +93,6 @@ def _feed(
 
 
 def _reason(error: av.FFmpegError, began: float, timeout: float) -> str:
-    if time.monotonic() - began >= timeout:
+    if monotonic() - began >= timeout:
         return f"timed out after {timeout:g} s"
     return error.strerror or "unknown error"

@@ -59,17 +59,22 @@ class VideoFile(Source):
 
     def frames(self, start: int = 0, stop: int | None = None) -> Frames:
         self._check(start)
-        return read_ahead(self._forward(start, stop))
+        return self._read(self._forward(start, stop))
 
     def frames_backward(self, start: int, stop: int = -1) -> Frames:
         if start > stop:
             self._check(start)
-        return read_ahead(self._backward(start, max(stop, -1)))
+        return self._read(self._backward(start, max(stop, -1)))
 
     def close(self) -> None:
         with self._lock:
             self._release_cursor()
         self._catalogue.close()
+
+    def _read(self, frames: Frames) -> Frames:
+        with self._lock:
+            self._release_cursor()  # an idle decoder holds many pictures
+        return read_ahead(frames)
 
     def _check(self, index: int) -> None:
         if not self._catalogue.has(index):

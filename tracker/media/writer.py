@@ -26,7 +26,8 @@ CONTAINERS = {
     ".mov": ("mov", MP4_OPTIONS),
     ".mkv": ("matroska", {"cluster_time_limit": "500", "flush_packets": "1"}),
 }
-ENCODER_OPTIONS = {"preset": "superfast", "crf": "20", "bf": "0", "g": "60"}
+# No frame is held back for B-frames or look-ahead, which saves memory.
+ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "crf": "20", "g": "60"}
 TICKS = 120_000  # a second; whole ticks for 24, 25, 30 and 60 fps and for their NTSC forms
 BT709 = 1
 

@@ -1,74 +1,19 @@
-"""The window's side of a worker: sends it requests, and puts its news into the document."""
+"""An open video: the playhead, playing, and tracking in the background."""
 
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
-from pathlib import Path
 
 import numpy as np
-from PyQt6.QtCore import QObject, Qt, pyqtSignal
 
-from gui.camera_worker import CameraWorker
 from gui.document import Document
+from gui.session import Session
 from gui.video_worker import VideoWorker
-from gui.worker import News, Worker
-from tracker.media.live import LiveSource
+from gui.worker import News
 from tracker.media.sources import Source
 from tracker.projects.project import Project
-from tracker.projects.recording import Recording
 from tracker.projects.target import Target
 from tracker.projects.track import State
 from tracker.settings import Settings
-
-MOST_HEAT_MAPS = 20_000
-
-
-class Session(QObject):
-    changed = pyqtSignal()  # started or stopped something, or made progress
-    failed = pyqtSignal(str)
-
-    def __init__(self, document: Document, source: Source, worker: Worker) -> None:
-        super().__init__()
-        self.document, self.source, self._worker = document, source, worker
-        self.frames_done = 0
-        self.progress: tuple[str, int, int] | None = None
-        self._closed = False
-        worker.has_news.connect(self._read_news, Qt.ConnectionType.QueuedConnection)
-
-    def hold(self) -> None:
-        """Keeps the present picture on screen: the mouse is down on it."""
-
-    def let_go(self) -> None:
-        """The mouse is up again."""
-
-    def detach(self) -> Callable[[], None]:
-        """Stops touching the document, and gives the slow part of closing, for any thread."""
-        self._closed = True
-        return self._worker.stop
-
-    def _read_news(self) -> None:
-        news, document = self._worker.take_news(), self.document
-        if news is None or self._closed:
-            return
-        self.frames_done += news.frames_done
-        if news.revision == document.revision:
-            document.exemplars |= news.exemplars
-            document.heat_maps |= news.heat_maps
-            for key in list(
-                islice(document.heat_maps, max(0, len(document.heat_maps) - MOST_HEAT_MAPS))
-            ):
-                del document.heat_maps[key]
-            if news.project:
-                document.take_results(news.project, news.revision)
-            elif news.exemplars:
-                document.tracked.emit()
-        self._apply(news)
-        self.changed.emit()
-        if news.error:
-            self.failed.emit(news.error)
-
-    def _apply(self, news: News) -> None:
-        raise NotImplementedError
 
 
 class VideoSession(Session):
@@ -223,70 +168,3 @@ class VideoSession(Session):
     def _at_playhead(self) -> bool:
         frame = self.document.frame
         return frame is not None and frame.index == self.document.playhead
-
-
-class CameraSession(Session):
-    recorded = pyqtSignal(Path)  # the project that was saved beside the video
-    _worker: CameraWorker
-
-    def __init__(self, document: Document, source: LiveSource, settings: Settings) -> None:
-        assert document.project is not None
-        worker = CameraWorker(source, document.project, document.revision, settings)
-        super().__init__(document, source, worker)
-        self.frozen = self.recording = self.ended = False
-        document.edited.connect(self._on_edited)
-        self._read_news()
-
-    def hold(self) -> None:
-        self._freeze(True)
-
-    def let_go(self) -> None:
-        self._freeze(False)
-
-    def start_recording(self, path: Path) -> None:
-        recording = Recording(path, self.source.size, self.source.fps)
-        self._worker.send(partial(self._worker.record, recording))
-        self.recording = True
-        self.changed.emit()
-
-    def stop_recording(self) -> None:
-        def announce(recording: Recording) -> None:
-            self.recorded.emit(recording.project_path)
-
-        self._worker.send(partial(self._worker.finish_recording, announce))
-        self.recording = False
-        self.changed.emit()
-
-    def detach(self) -> Callable[[], None]:
-        self.document.edited.disconnect(self._on_edited)
-        self.stop_recording()
-        stop = super().detach()
-
-        def close() -> None:
-            stop()
-            self.source.close()
-            if (news := self._worker.take_news()) and news.error:
-                self.failed.emit(news.error)
-
-        return close
-
-    def _freeze(self, frozen: bool) -> None:
-        self.frozen = frozen
-        self._worker.send(partial(self._worker.freeze, frozen))
-        self.changed.emit()
-
-    def _on_edited(self) -> None:
-        document = self.document
-        assert document.project is not None
-        state = document.project, document.revision, document.frame
-        self._worker.send(partial(self._worker.follow, *state))
-
-    def _apply(self, news: News) -> None:
-        document = self.document
-        if news.frame and not self.frozen and news.revision == document.revision:
-            document.frame, document.playhead = news.frame, news.frame.index
-            document.live_results, document.heat_maps = news.live_results, news.heat_maps
-            document.moved.emit()
-        self.ended |= news.finished is not None
-        if self.recording and (self.ended or news.error):
-            self.stop_recording()

@@ -1,0 +1,217 @@
+"""The desktop app's speed: playing with tracking, stalls of the event loop, and a long project.
+
+    xvfb-run -s "-screen 0 1920x1080x24" python benchmarks/app.py
+
+Runs the real window on generated video. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import numpy as np
+from PyQt6.QtCore import QEvent, QEventLoop, QObject, QPoint, QSettings, Qt, QTimer
+from PyQt6.QtTest import QTest
+
+from gui.export_dialog import ExportDialog
+from gui.launch import start_qt, warm_up
+from gui.window import Window
+from tracker.geometry import Box
+from tracker.media.demo import write_demo
+from tracker.projects.project import Project
+from tracker.projects.project_file import save_project
+from tracker.projects.track import (
+    BLOCK_FRAMES,
+    COLUMN_COUNT,
+    SCALE,
+    SCORE,
+    STATE,
+    Block,
+    State,
+    Track,
+)
+from tracker.settings import Settings
+
+LONG_FRAMES, LONG_TARGETS = 100_000, 10
+MOST_STALL_MS = 50
+# Beside the red ladybird: the orange one and a fallen leaf.
+OTHER_BOXES = Box(678, 385, 146, 146), Box(70, 930, 160, 140)
+
+
+class Bench(QObject):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder, self.missed = folder, False
+        self.window = Window(
+            Settings(), QSettings(str(folder / "app.ini"), QSettings.Format.IniFormat)
+        )
+        self.document = self.window.document
+        self.painted: dict[int, float] = {}  # when each frame was first painted
+        self.window.canvas.installEventFilter(self)
+        self.window.show()
+
+    def eventFilter(self, _: object, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Paint and self.document.frame:
+            self.painted.setdefault(self.document.frame.index, time.perf_counter())
+        return False
+
+    def report(self, what: str, value: float, least: float = 0, most: float = np.inf) -> None:
+        target = f"at least {least:g}" if least else f"at most {most:g}" if most < np.inf else ""
+        met = least <= round(value, 1) <= most
+        self.missed |= not met
+        print(f"| {what} | {value:.4g} | {target}{'' if met else ': missed'} |", flush=True)
+
+    def wait(self, condition: Callable[[], object], every_ms: int = 5) -> None:
+        loop, timer = QEventLoop(), QTimer()
+        timer.timeout.connect(lambda: condition() and loop.quit())
+        timer.start(every_ms)
+        loop.exec()
+
+    def settle(self) -> None:
+        session, document = self.window.files.session, self.document
+        self.wait(
+            lambda: (
+                not session.busy and document.frame and document.frame.index == document.playhead
+            )
+        )
+
+    def open(self, path: Path) -> None:
+        self.document.saved = self.document.project
+        self.painted.clear()
+        self.window.files.open(path)
+        self.painted.clear()
+        self.wait(lambda: 0 in self.painted)
+
+    @contextmanager
+    def watching_stalls(self, what: str) -> Iterator[None]:
+        """The longest gap between ticks of a 2 ms timer."""
+        ticks, timer = [time.perf_counter()], QTimer()
+        timer.setTimerType(Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+        timer.start(2)
+        yield
+        longest = np.diff([*ticks, time.perf_counter()]).max()
+        self.report(f"Longest stall while {what}, ms", 1000 * longest, most=MOST_STALL_MS)
+
+    def play(self, project: Path, speed: str) -> np.ndarray:
+        """The times at which frames were painted, after the first."""
+        self.open(project)
+        self.window.transport.speed.setCurrentText(speed)
+        with self.watching_stalls(f"tracking at speed {speed}"):
+            self.window.commands["play"].trigger()
+            self.settle()
+        return np.array(list(self.painted.values())[1:])
+
+    def scrub(self, what: str) -> None:
+        """Drags the playhead along the whole timeline and back, 60 moves a second."""
+        timeline = self.window.timeline
+        ends = timeline.x_of(0), timeline.x_of(self.document.length - 1)
+        across = [QPoint(round(x), 10) for x in np.linspace(*ends, 90)]
+        points = iter(across + across[::-1])
+
+        def move() -> bool:
+            if point := next(points, None):
+                QTest.mouseClick(timeline.surface, Qt.MouseButton.LeftButton, pos=point)
+            return point is None
+
+        self.painted.clear()
+        began = time.perf_counter()
+        with self.watching_stalls(what):
+            self.wait(move, 16)
+            self.settle()
+        self.report(
+            f"Pictures a second while {what}", len(self.painted) / (time.perf_counter() - began)
+        )
+
+    def export(self, kind: str, what: str) -> None:
+        dialog = ExportDialog(self.window, self.document, Settings())
+        dialog.kind.setCurrentIndex(dialog.kind.findData(kind))
+        dialog.show()
+        QTest.qWait(200)
+        with self.watching_stalls(what):
+            dialog.start.click()
+        if not Path(dialog.path.text()).exists():
+            raise SystemExit("the export failed")
+
+
+def make_hd_project(folder: Path, frames: int) -> Path:
+    box = write_demo(folder / "hd.mp4", frames, (1920, 1080))
+    project = Project.create(folder / "hd.mp4")
+    for number, each in enumerate([box, *OTHER_BOXES], 1):
+        project = project.add_target().with_keyframe(number, 0, each)
+    save_project(project, folder / "hd.json")
+    return folder / "hd.json"
+
+
+def make_long_project(folder: Path) -> Path:
+    """One lap of the demo repeated, with made-up results: it is never tracked."""
+    lap = 200
+    box = write_demo(folder / "lap.mp4", lap, (640, 360))
+    with av.open(folder / "lap.mp4") as source, av.open(folder / "long.mp4", "w") as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        packets = [packet for packet in source.demux() if packet.size]
+        for index in range(LONG_FRAMES):
+            original = packets[index % lap]
+            packet = av.Packet(bytes(original))
+            packet.stream, packet.time_base = stream, original.time_base
+            packet.pts = packet.dts = index * original.duration
+            packet.duration, packet.is_keyframe = original.duration, original.is_keyframe
+            output.mux(packet)
+    project, random = Project.create(folder / "long.mp4"), np.random.default_rng(0)
+    for number in range(1, LONG_TARGETS + 1):
+        values = np.zeros((COLUMN_COUNT, LONG_FRAMES + -LONG_FRAMES % BLOCK_FRAMES), np.int32)
+        wander = random.normal(0, 0.01, (4, LONG_FRAMES)).cumsum(1)
+        values[:4, :LONG_FRAMES] = (
+            SCALE * (np.sin(wander).T * (250, 130, 10, 10) + (300, 160, 40, 40)).T
+        )
+        values[SCORE, :LONG_FRAMES] = SCALE * random.beta(12, 2, LONG_FRAMES)
+        lost = np.repeat(random.random(LONG_FRAMES // 50) < 0.03, 50)
+        values[STATE, :LONG_FRAMES] = np.where(lost, State.LOST, State.TRACKED)
+        parts = np.split(values, values.shape[1] // BLOCK_FRAMES, 1)
+        track = Track({place: Block(part.copy(), {}) for place, part in enumerate(parts)})
+        target = project.add_target().with_keyframe(number, 0, box).target(number)
+        project = project.with_target(replace(target, track=track, pending=frozenset()))
+    save_project(project, folder / "long.json")
+    return folder / "long.json"
+
+
+def measure(folder: Path, frames: int) -> bool:
+    hd, long = make_hd_project(folder, frames), make_long_project(folder)
+    bench = Bench(folder)
+    warm_up(Settings())
+    print("| Measure | Result | Target |\n|---|---|---|")
+    times = bench.play(hd, "1x")
+    bench.report(
+        "Frames painted a second, 1080p at 30 fps, 3 targets",
+        (len(times) - 1) / np.ptp(times),
+        29.5,
+    )
+    times = bench.play(hd, "Fastest")
+    bench.report("Frames tracked a second at full speed", (frames - 2) / np.ptp(times), 30)
+    bench.scrub("seeking in 1080p")
+    bench.export("annotate", "exporting 1080p video")
+    began = time.perf_counter()
+    bench.open(long)
+    bench.report(
+        "Seconds to open 100,000 frames and 10 targets", time.perf_counter() - began, most=2
+    )
+    bench.scrub("scrubbing the long project")
+    bench.export("csv", "exporting the long project")
+    bench.document.saved = bench.document.project
+    bench.window.close()
+    return bench.missed
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--frames", type=int, default=480, help="the length of the 1080p clip")
+    arguments = parser.parse_args()
+    application = start_qt(lambda _: print("no display: use xvfb-run", file=sys.stderr))
+    with tempfile.TemporaryDirectory() as temporary:
+        sys.exit(measure(Path(temporary), arguments.frames))
