@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tracker.geometry import Box
     from tracker.tracking.finder import Finder
+    from tracker.tracking.opencv import OpenCVTracker
     from tracker.tracking.result import Result
     from tracker.tracking.tracker import Tracker, update_all
 
-__all__ = ["Box", "Finder", "Result", "Tracker", "update_all"]
+__all__ = ["Box", "Finder", "OpenCVTracker", "Result", "Tracker", "update_all"]
 
 # Imported on first use, so that `siamtrack --help` loads no numerical library.
 _HOMES = {
     "Box": "geometry",
     "Finder": "tracking.finder",
+    "OpenCVTracker": "tracking.opencv",
     "Result": "tracking.result",
     "Tracker": "tracking.tracker",
     "update_all": "tracking.tracker",

@@ -16,6 +16,7 @@ from tracker.geometry import Box
 EXEMPLAR = 112
 TARGET = 56  # the side of a square target in any crop
 PADDING = 115  # the grey beyond the frame, which the backbone normalises to zero
+MASK_SIDE, MASK_ZOOM = 192, 1.6  # masks are made from an enlarged crop
 ANCHOR_RATIOS = (1 / 3, 1 / 2, 1.0, 2.0, 3.0)
 
 

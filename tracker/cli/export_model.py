@@ -16,7 +16,9 @@ def command(
         str, typer.Argument(help="A training run's folder, a safetensors file, or `shipped`.")
     ],
     out: Annotated[Path, typer.Option(help="Where the weights go.", metavar="FOLDER")],
-    quantise: Annotated[bool, typer.Option(help="Run the backbone in 8 bits.")] = True,
+    quantise: Annotated[
+        bool, typer.Option(help="Run the backbone and the attention head in 8 bits.")
+    ] = True,
     force: options.Force = False,
 ) -> None:
     """Make the ONNX graphs of a checkpoint, as a folder for `--weights`."""

@@ -41,8 +41,10 @@ class Attention(Head[Memory]):
         memory = yield Call(_remember_recent, (*recent, *template.first), on_device=True)
         return Memory(template.first, memory)
 
-    def refresh(self, template: Memory, frame: np.ndarray, box: Box) -> Steps[Memory]:
-        return self.with_recent(template, Exemplar.cut(frame, box))
+    def refresh(
+        self, template: Memory, recent: Exemplar, frame: np.ndarray, box: Box
+    ) -> Steps[Memory]:
+        return self.with_recent(template, recent)
 
     def search(
         self, template: Memory, frame: np.ndarray, window: Window, box: Box

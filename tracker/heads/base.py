@@ -8,6 +8,7 @@ import numpy as np
 
 from tracker.crops import Window
 from tracker.geometry import Box
+from tracker.heads.segments import Segment
 from tracker.runtime.base import Steps
 
 Template = TypeVar("Template")
@@ -47,16 +48,20 @@ class Response(NamedTuple):
 class Tuning:
     """How the frame loop treats one head's scores. Lengths are in crop pixels."""
 
-    narrow: int = 160  # the search window while tracking is easy
+    narrowest: int = 128  # the search windows, from the easiest frames to the hardest
+    narrow: int = 160
     wide: int = 224
+    widest: int = 352
+    unmistakable: float = 0.72  # above this, the narrowest window will do
     sure: float = 0.6  # above this, the next frame starts with the narrow window
     doubt: float = 0.5  # under this, look again in a wider window
-    lost: float = 0.25
-    regain: float = 0.4  # what a lost target must score where it was last seen
+    lost: float = 0.36
+    regain: float = 0.48  # what a lost target must score where it was last seen
     refresh_every: int | None = 20
+    stale: float = 0.65  # under this, refresh early
     refresh_score: float = 0.5
     window_weight: float = 0.8
-    window_sigma: float = 50.0
+    window_reach: float = 120.0  # where the cosine window ends
     shape_penalty: float = 0.05
     size_rate: float = 0.625
 
@@ -74,12 +79,16 @@ class Head(ABC, Generic[Template]):
     ) -> Steps[Response]:
         """Look in the window for a target about the size of `box`."""
 
-    def refresh(self, template: Template, frame: np.ndarray, box: Box) -> Steps[Template]:
-        """The template after a confident sighting."""
+    def refresh(
+        self, template: Template, recent: Exemplar, frame: np.ndarray, box: Box
+    ) -> Steps[Template]:
+        """The template after a confident sighting, of which `recent` is the crop."""
         yield from ()
         return template
 
-    def segment(self, template: Template, frame: np.ndarray, box: Box) -> Steps[np.ndarray | None]:
-        """A frame-sized mask of the boxed target, if this method makes them."""
+    def segment(
+        self, template: Template, frame: np.ndarray, box: Box, last: Segment | None
+    ) -> Steps[Segment | None]:
+        """The boxed target's mask, if this method makes them; `last` is the previous frame's."""
         yield from ()
         return None

@@ -91,11 +91,13 @@ class DSiam(ScalePyramid[Dynamic]):
         kernels = yield Call(_kernels, first, on_device=True)
         return Dynamic(kernels, kernels, ())
 
-    def refresh(self, template: Dynamic, frame: np.ndarray, box: Box) -> Steps[Dynamic]:
+    def refresh(
+        self, template: Dynamic, recent: Exemplar, frame: np.ndarray, box: Box
+    ) -> Steps[Dynamic]:
         scene = Window.on(box, SIDE).crop(frame)
         mean = scene.mean((1, 2), np.float32, keepdims=True)
         faded = (mean + (scene - mean) * _fade()).astype(np.uint8)
-        inputs = *Exemplar.cut(frame, box), scene, faded, *template.first, *template.kernels
+        inputs = *recent, scene, faded, *template.first, *template.kernels
         learned = yield Call(_learn, inputs, on_device=True)
         return Dynamic(template.first, learned[:2], learned[2:])
 

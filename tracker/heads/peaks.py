@@ -8,17 +8,16 @@ import numpy as np
 from tracker.crops import Window
 from tracker.heads.base import Peak
 
-FAINTEST = 0.04
+FAINTEST = 0.2  # of the best score
 MOST_CELLS = 48
 SMALLEST = 4.0  # crop pixels
 AGREEMENT = 0.2  # of a box's size
 
 
 def strongest(scores: np.ndarray) -> np.ndarray:
-    """Indices of the flat scores worth decoding, best first. NaN is never among them."""
-    order = (-scores).argsort()[:MOST_CELLS]
-    count = np.count_nonzero(scores > FAINTEST)
-    return order[: count or int(scores[order[0]] >= 0)]
+    """Indices of the flat scores worth decoding, best first. None if any is NaN."""
+    (chosen,) = (scores >= FAINTEST * scores[scores.argmax()]).nonzero()
+    return chosen[scores[chosen].argsort()[: -MOST_CELLS - 1 : -1]]
 
 
 def merge(cells: Iterable[Sequence[float]], window: Window) -> list[Peak]:

@@ -52,12 +52,14 @@ class ScalePyramid(Head[Template]):
     """Decoding for the methods whose network gives a response and no box."""
 
     tuning = Tuning(
+        narrowest=160,
+        widest=288,
         doubt=0.45,
         sure=0.5,
         lost=0.35,
         regain=0.5,
         refresh_every=None,
-        window_sigma=30,
+        window_reach=80,
         size_rate=0.6,
     )
     scales: Sequence[float] = SCALES

@@ -31,15 +31,17 @@ def _search(runtime: Runtime, pixels: Array, kernel: Array) -> Sequence[Array]:
 
 
 class SiamRPN(Head[Kernels]):
-    tuning = Tuning(doubt=0.4, sure=0.5, lost=0.2, regain=0.35, refresh_score=0.45)
+    tuning = Tuning(doubt=0.4, sure=0.5, lost=0.2, regain=0.35, refresh_score=0.45, stale=0.55)
 
     def embed(self, first: Exemplar) -> Steps[Kernels]:
         (kernel,) = yield Call(_kernel, (first.pixels,), on_device=True)
         return Kernels(kernel, kernel)
 
-    def refresh(self, template: Kernels, frame: np.ndarray, box: Box) -> Steps[Kernels]:
-        recent = yield from self.embed(Exemplar.cut(frame, box))
-        return Kernels(template.first, (template.first + recent.first) / 2)
+    def refresh(
+        self, template: Kernels, recent: Exemplar, frame: np.ndarray, box: Box
+    ) -> Steps[Kernels]:
+        kernel, _ = yield from self.embed(recent)
+        return Kernels(template.first, (template.first + kernel) / 2)
 
     def search(
         self, template: Kernels, frame: np.ndarray, window: Window, box: Box

@@ -40,12 +40,13 @@ def _corners(samples: np.ndarray) -> np.ndarray:
 
 class SINT(Head[Array]):
     tuning = Tuning(
+        widest=288,
         doubt=0.35,
         sure=0.45,
         lost=0.25,
         regain=0.45,
         refresh_every=None,
-        window_sigma=35,
+        window_reach=90,
         size_rate=0.8,
     )
 

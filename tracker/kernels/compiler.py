@@ -1,6 +1,7 @@
 """How every CPU kernel is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar, cast
 
 from numba import njit
@@ -17,8 +18,6 @@ def kernel(function: Function) -> Function:
     numba caches beside the source or, where that is read-only, in the user's cache folder.
     """
     compiled = njit(fastmath=REORDER, nogil=True, error_model="numpy")(function)
-    try:
+    with suppress(RuntimeError):  # if no folder is writable, each process compiles again
         compiled.enable_caching()
-    except RuntimeError:  # No folder is writable: compile again in each process.
-        pass  # noqa: SIM105
     return cast(Function, compiled)

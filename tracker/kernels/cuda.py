@@ -7,11 +7,13 @@ import math
 import warnings
 from typing import Any
 
+import numba.cuda
 import numpy as np
-from numba import cuda, float32
+from numba import float32
 
 from tracker.kernels.shapes import FLAT, output_shape
 
+cuda: Any = numba.cuda  # its annotations do not describe device code
 DeviceArray = Any
 LANES = 32  # threads that share one summed output
 THREADS = 128

@@ -37,7 +37,7 @@ class AttentionBlock(nn.Module):
     def forward(self, x: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         cells = self.query(x).permute(0, 2, 3, 1)
         query = cells.reshape(cells.shape[0], -1, HEADS, HEAD_WIDTH).transpose(1, 2)
-        matched = ((query @ keys).softmax(3) @ values).transpose(1, 2).reshape(cells.shape)
+        matched = ((query @ keys).softmax(3) @ values).transpose(1, 2).reshape_as(cells)
         return self.mix(x + self.read(matched.permute(0, 3, 1, 2)))
 
 

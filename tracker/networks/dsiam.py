@@ -1,4 +1,4 @@
-"""DSiam's element-wise fusion. Its two transforms are learned while tracking, and have no weights."""
+"""DSiam's element-wise fusion. Its two transforms are learned while tracking."""
 
 import torch
 import torch.nn.functional as F

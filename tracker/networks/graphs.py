@@ -23,8 +23,12 @@ def cells(*maps: Tensor) -> list[Tensor]:
     return [layer.permute(0, 2, 3, 1) for layer in maps]
 
 
+def as_image(pixels: Tensor) -> Tensor:
+    return planes(pixels[..., :3].flip(3))[0] / 255
+
+
 def backbone(net: Network, pixels: Tensor) -> list[Tensor]:
-    return cells(*net.backbone(planes(pixels[..., :3].flip(3))[0] / 255))
+    return cells(*net.backbone(as_image(pixels)))
 
 
 def attention_memory(
@@ -32,7 +36,7 @@ def attention_memory(
 ) -> list[Tensor]:
     exemplars = torch.stack([first, recent], 1).flatten(0, 1)
     boxes = torch.stack([first_box, recent_box], 1).flatten(0, 1)
-    return net.attention.memory(*planes(exemplars), boxes)
+    return net.attention.memory(planes(exemplars)[0], boxes)
 
 
 def attention(net: Network, stride16: Tensor, *memory: Tensor) -> list[Tensor]:
@@ -74,9 +78,9 @@ def dsiam_fuse(net: Network, shallow: Tensor, deep: Tensor) -> list[Tensor]:
 
 
 def siammask(
-    net: Network, stride4: Tensor, stride8: Tensor, correlated: Tensor, box: Tensor
+    net: Network, stride4: Tensor, stride8: Tensor, correlated: Tensor, box: Tensor, prior: Tensor
 ) -> list[Tensor]:
-    return [net.siammask(*planes(stride4, stride8, correlated), box)[:, 0]]
+    return [net.siammask(*planes(stride4, stride8, correlated), box, *planes(prior))[:, 0]]
 
 
 def sint(net: Network, stride8: Tensor, stride16: Tensor, boxes: Tensor) -> list[Tensor]:

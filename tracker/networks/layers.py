@@ -32,9 +32,18 @@ def separable(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(depthwise(inputs, 3), ConvNorm(inputs, outputs))
 
 
+class Readout(nn.Conv2d):
+    """A 1x1 convolution as a matrix product, which spares 8-bit graphs two changes of layout."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x.permute(0, 2, 3, 1), self.weight[:, :, 0, 0], self.bias).permute(
+            0, 3, 1, 2
+        )
+
+
 def tower(outputs: int, bias: float) -> nn.Sequential:
     """Reads scores or box offsets off a stride-16 map."""
-    last = nn.Conv2d(64, outputs, 1)
+    last = Readout(64, outputs, 1)
     nn.init.normal_(last.weight, std=0.01)
     assert last.bias is not None
     nn.init.constant_(last.bias, bias)

@@ -27,7 +27,7 @@ class SASiam(nn.Module):
         return [self.appearance(stride8), self.semantic(stride16)]
 
     def kernels(self, stride8: Tensor, stride16: Tensor, box: Tensor) -> list[Tensor]:
-        """Each semantic channel is weighed by its peaks on the target and in the eight places around."""
+        """A semantic channel is weighed by its peaks on the target and in eight places around."""
         peaks = F.max_pool2d(stride16, 3, 2).flatten(2)
         attended = stride16 * (0.5 + self.attend(peaks))[..., None]
         return [cut_kernel(layer, box) for layer in self.embed(stride8, attended)]

@@ -44,4 +44,5 @@ class SiamFC(nn.Module):
 
     def logits(self, responses: Tensor) -> Tensor:
         weighted = responses * self.fuse.weight.view(1, 2, 1, 1)
+        assert self.fuse.bias is not None
         return GAIN * (weighted.sum(1, keepdim=True) + self.fuse.bias)

@@ -1,4 +1,4 @@
-"""SiamRPN: depthwise cross-correlation, then a score and a box refinement for five anchors a cell."""
+"""SiamRPN: depthwise cross-correlation, then a score and a refined box for each anchor."""
 
 import torch
 import torch.nn.functional as F

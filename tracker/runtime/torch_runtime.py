@@ -25,7 +25,7 @@ Program = Callable[..., Sequence[Tensor]]
 
 
 class TorchRuntime(Runtime):
-    """On the device "cpu" it needs numba's CUDA simulator; that is how it is tested without a GPU."""
+    """On the device "cpu" it needs numba's CUDA simulator, which the tests use."""
 
     xp = torch
 

@@ -65,7 +65,7 @@ class Finder:
         responses = self._runtime.finish(
             [
                 PROPOSER.search(self._kernels, frame, window, box)
-                for box in self._sizes(width, height)
+                for box in self.sizes(width, height)
                 for window in tiles(width, height, box, TILE)
             ]
         )
@@ -75,7 +75,7 @@ class Finder:
         matches = [Match(peak.box, peak.score) for peak in peaks if peak.score >= least_score]
         return Found(matches[:most], _heat_map(responses, width, height))
 
-    def _sizes(self, width: int, height: int) -> Iterator[Box]:
+    def sizes(self, width: int, height: int) -> Iterator[Box]:
         """From half the example's size, or 32 px if that is less, up to the whole picture."""
         _, _, w, h = self._box
         side = (w * h) ** 0.5

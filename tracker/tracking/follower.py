@@ -1,111 +1,162 @@
 """The frame loop for one target, the same for every head."""
 
-import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracker.crops import Window, step_for
 from tracker.geometry import Box, rotated_box
 from tracker.heads.base import Exemplar, Head, Peak, Response
+from tracker.heads.segments import Segment
 from tracker.runtime.base import Steps
 from tracker.settings import Settings
+from tracker.tracking import recovery
+from tracker.tracking.appearance import Appearance
+from tracker.tracking.colours import palette
 from tracker.tracking.cuts import CutDetector
-from tracker.tracking.recovery import Sweep
+from tracker.tracking.motion import Motion
 from tracker.tracking.result import Result
 
-SMALLEST = 4.0  # frame pixels
-LEAST_VISIBLE = 0.1
-SMALL_JUMP, LARGE_JUMP = 16.0, 32.0  # crop pixels
-SWEEP_AFTER = 2
+SMALL_SURPRISE = 16.0  # crop pixels from the expected place
+SUSPECT = 24.0  # a jump beyond this may be on to a lookalike
+LARGE_SURPRISE = 0.2  # of the window
+MOST_PEAKS = 6
+LEAST_TRUST = 0.5  # a change of light changes every colour, but leaves the target in its place
+FAINT = 0.1  # while lost, the best guess follows peaks above this
+BRIEFLY = 2  # frames lost before a candidate has to prove itself
+SOONEST_REFRESH = 4  # frames
+SURVEY_EVERY = 75  # frames between wide looks for lookalikes
+SETTLING = 10  # frames between finding the target again and a refresh
+
+
+class Sighting(NamedTuple):
+    peak: Peak
+    score: float  # the head's, lowered if the colours are wrong
+    surprise: float
+    palette: np.ndarray
+    likeness: float
 
 
 class Follower:
     def __init__(self, head: Head[Any], settings: Settings, frame: np.ndarray, box: Box) -> None:
-        self.head, self.tuning, self.settings = head, head.tuning, settings
-        self.shape, (self.height, self.width, _) = frame.shape, frame.shape
-        if box.w > self.width or box.h > self.height:
-            box = box.clipped(self.width, self.height)
-        self.cx, self.cy = box.centre
-        self.w, self.h = max(box.w, SMALLEST), max(box.h, SMALLEST)
-        self.exemplars = [Exemplar.cut(frame, self.box)]
+        self.head, self.tuning, self.settings, self.shape = head, head.tuning, settings, frame.shape
+        self.motion = Motion(box, frame.shape[1], frame.shape[0], head.tuning)
+        self.appearance = Appearance(frame, self.motion.box)
         self.cuts = CutDetector(frame)
         self.response: Response | None = None
-        self.sweep: Sweep | None = None
-        self.easy, self.since_refresh, self.lost_for = False, 0, 0
-
-    @property
-    def box(self) -> Box:
-        return Box(self.cx - self.w / 2, self.cy - self.h / 2, self.w, self.h)
+        self.segment: Segment | None = None
+        self.recovery: recovery.Recovery | None = None
+        self.next_side, self.lost_for = head.tuning.wide, 0
+        self.since_refresh = self.settling = self.until_survey = 0
 
     def start(self, frame: np.ndarray, box: Box) -> Steps[Result]:
-        self.template = yield from self.head.embed(self.exemplars[0])
-        return (yield from self._tracked(frame, box, 1.0, False))
+        self.template = yield from self.head.embed(self.appearance.first)
+        return (yield from self._tracked(frame, box, 1.0, refound=False))
 
     def advance(self, frame: np.ndarray) -> Steps[Result]:
-        tuning, cut = self.tuning, self.cuts.is_cut(frame)
-        peak = yield from self._look(frame, tuning.narrow if self.easy else tuning.wide)
-        if self.easy and (peak.score < tuning.doubt or self._jump(peak) > LARGE_JUMP):
-            peak = yield from self._look(frame, tuning.wide)
-        self.easy = peak.score > tuning.sure and self._jump(peak) < SMALL_JUMP
-        if (
-            cut
-            or peak.score < (tuning.regain if self.lost_for else tuning.lost)
-            or not self._visible(peak)
-        ):
-            self.lost_for += 1
-            self.easy = False
-            found = None
-            if self.settings.redetect == "on" and self.lost_for > SWEEP_AFTER:
-                self.sweep = self.sweep or Sweep(self.exemplars, self.box, self.width, self.height)
-                found = yield from self.sweep.step(frame)
-            if found is None:
-                if peak.score > 0.1:
-                    self._move(peak, 0.0)
-                return Result(self.box, peak.score, True)
-            peak = found
-            self._move(peak, 1.0)
+        cut = self.cuts.is_cut(frame)
+        self.motion.predict()
+        seen = yield from self._search(frame)
+        least = self.tuning.regain if self.lost_for else self.tuning.lost
+        convincing = seen is not None and seen.score >= least and not cut
+        if seen and convincing and (self.lost_for or seen.surprise > SUSPECT):
+            if (yield from self.appearance.is_lookalike(frame, seen.peak)):
+                seen = None
+        if seen and convincing and self.lost_for <= BRIEFLY:
+            self.motion.follow(seen.peak)
+            yield from self._learn(frame, seen)
+            score = seen.score
+        elif found := (yield from self._recover(frame, seen if convincing else None, cut)):
+            self.motion.restart(found)
+            score, self.settling = found.score, SETTLING
         else:
-            self._move(peak, tuning.size_rate * self._penalty(peak) * peak.score)
-        refound, self.lost_for, self.sweep = self.lost_for > 0, 0, None
-        self.since_refresh += 1
-        box = self.box
-        due = tuning.refresh_every and self.since_refresh >= tuning.refresh_every
-        if due and peak.score > tuning.refresh_score and self.settings.update == "auto":
-            self.template = yield from self.head.refresh(self.template, frame, box)
-            self.exemplars, self.since_refresh = [self.exemplars[0], Exemplar.cut(frame, box)], 0
-        return (yield from self._tracked(frame, box, peak.score, refound))
+            self.next_side, score = self.tuning.wide, seen.score if seen else 0.0
+            self.motion.guess(seen.peak if seen and score > FAINT and not cut else None)
+            return Result(self.motion.box, min(score, least), lost=True)
+        refound, self.lost_for, self.recovery = self.lost_for > 0, 0, None
+        return (yield from self._tracked(frame, self.motion.box, score, refound))
 
     def _tracked(self, frame: np.ndarray, box: Box, score: float, refound: bool) -> Steps[Result]:
-        mask = yield from self.head.segment(self.template, frame, self.box)
-        return Result(
-            box, score, False, refound, mask, None if mask is None else rotated_box(mask, box)
+        last = None if refound else self.segment
+        self.segment = yield from self.head.segment(self.template, frame, self.motion.box, last)
+        if self.segment is None:
+            return Result(box, score, False, refound)
+        mask = self.segment.mask(*frame.shape[:2])
+        return Result(box, score, False, refound, mask, rotated_box(mask, box))
+
+    def _search(self, frame: np.ndarray) -> Steps[Sighting | None]:
+        """Look in ever wider windows, until one shows the target clearly."""
+        tuning, side = self.tuning, self.next_side
+        seen = yield from self._look(frame, side)
+        if side < tuning.wide and not self._clear(seen, tuning.doubt, side * LARGE_SURPRISE):
+            seen = yield from self._look(frame, tuning.wide)
+        if self.lost_for <= BRIEFLY and not (seen and seen.score > tuning.regain):
+            seen = yield from self._look(frame, tuning.widest)
+        if self._clear(seen, tuning.unmistakable, SMALL_SURPRISE / 2):
+            self.next_side = tuning.narrowest
+        elif self._clear(seen, tuning.sure, SMALL_SURPRISE):
+            self.next_side = tuning.narrow
+        else:
+            self.next_side = tuning.wide
+        return seen
+
+    def _clear(self, seen: Sighting | None, score: float, surprise: float) -> bool:
+        return seen is not None and seen.score > score and seen.surprise < surprise
+
+    def _look(self, frame: np.ndarray, side: int) -> Steps[Sighting | None]:
+        """The peak that best fits the head's score, the target's motion and its colours."""
+        motion, colours = self.motion, self.appearance.colours
+        response = yield from self.head.search(
+            self.template, frame, motion.window(side), motion.box
         )
+        self.response, best, best_merit = response, None, -1.0
+        for peak in response.peaks[:MOST_PEAKS]:
+            if peak.score <= best_merit:
+                break
+            prior = motion.prior(peak)
+            if peak.score * prior <= best_merit or not motion.in_view(peak):
+                continue
+            seen = palette(frame, peak)
+            likeness = colours.likeness(seen)
+            trust = colours.trust(likeness)
+            if (merit := peak.score * prior * trust) > best_merit:
+                least = LEAST_TRUST * prior * (peak.score > self.tuning.unmistakable)
+                score = peak.score * max(trust, least)
+                best, best_merit = (
+                    Sighting(peak, score, motion.surprise(peak), seen, likeness),
+                    merit,
+                )
+        return best
 
-    def _look(self, frame: np.ndarray, side: int) -> Steps[Peak]:
-        window = Window(self.cx, self.cy, step_for(self.w, self.h), side, side)
-        self.response = yield from self.head.search(self.template, frame, window, self.box)
-        peaks = self.response.peaks
-        return max(peaks, key=self._merit) if peaks else Peak(0.0, self.cx, self.cy, self.w, self.h)
+    def _learn(self, frame: np.ndarray, seen: Sighting) -> Steps[None]:
+        tuning, appearance = self.tuning, self.appearance
+        same_colours = appearance.colours.trust(seen.likeness) == 1
+        appearance.colours.learn(seen.palette, seen.likeness, seen.score)
+        self.until_survey -= 1
+        if self.until_survey <= 0 and seen.score > tuning.sure and not self.settling:
+            self.until_survey, window = SURVEY_EVERY, self.motion.window(tuning.widest)
+            around = yield from self.head.search(self.template, frame, window, self.motion.box)
+            yield from appearance.note_lookalikes(frame, seen.peak, around.peaks)
+        self.since_refresh, self.settling = self.since_refresh + 1, max(0, self.settling - 1)
+        if tuning.refresh_every is None or self.settings.update == "off" or self.settling:
+            return
+        # A falling score with the same colours is a change of pose, so the exemplar is stale.
+        stale = self.since_refresh >= SOONEST_REFRESH and seen.score < tuning.stale
+        due = self.since_refresh >= tuning.refresh_every or stale
+        if due and same_colours and seen.score > tuning.refresh_score:
+            box, self.since_refresh = self.motion.box, 0
+            appearance.recent = Exemplar.cut(frame, box)
+            self.template = yield from self.head.refresh(
+                self.template, appearance.recent, frame, box
+            )
 
-    def _jump(self, peak: Peak) -> float:
-        return math.hypot(peak.cx - self.cx, peak.cy - self.cy) / step_for(self.w, self.h)
-
-    def _penalty(self, peak: Peak) -> float:
-        wider, taller = math.log(peak.w / self.w), math.log(peak.h / self.h)
-        change = abs(wider + taller) / 2 + abs(wider - taller)
-        return math.exp(-self.tuning.shape_penalty * math.expm1(min(change, 10)))
-
-    def _merit(self, peak: Peak) -> float:
-        tuning = self.tuning
-        near = math.exp(-0.5 * (self._jump(peak) / tuning.window_sigma) ** 2)
-        return peak.score * self._penalty(peak) * (1 - tuning.window_weight * (1 - near))
-
-    def _visible(self, peak: Peak) -> bool:
-        inside = peak.box.clipped(self.width, self.height)
-        return inside.w * inside.h > LEAST_VISIBLE * min(peak.w * peak.h, self.width * self.height)
-
-    def _move(self, peak: Peak, size_rate: float) -> None:
-        self.cx, self.cy = min(max(peak.cx, 0.0), self.width), min(max(peak.cy, 0.0), self.height)
-        self.w = max(min(self.w * (peak.w / self.w) ** size_rate, self.width), SMALLEST)
-        self.h = max(min(self.h * (peak.h / self.h) ** size_rate, self.height), SMALLEST)
+    def _recover(self, frame: np.ndarray, near: Sighting | None, cut: bool) -> Steps[Peak | None]:
+        self.lost_for += 1 + BRIEFLY * cut
+        if self.recovery is None:
+            size = self.motion.width, self.motion.height
+            self.recovery = recovery.Recovery(self.appearance, self.motion.box, *size)
+        found = None
+        if near:
+            found = yield from self.recovery.confirm(frame, near.peak, recovery.NEAR_QUALITY)
+        if not (found or cut) and self.lost_for > BRIEFLY and self.settings.redetect == "on":
+            found = yield from self.recovery.sweep(frame)
+        return found if found and self.motion.in_view(found) else None

@@ -1,47 +1,90 @@
-"""Sweep the whole frame for a lost target, at a fixed cost a frame."""
+"""Find a lost target again, at a fixed cost a frame.
 
-from collections.abc import Iterator, Sequence
-from itertools import cycle
+This uses the attention head, whichever head is tracking.
+"""
+
+from collections.abc import Iterator
+from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 
+from tracker.crops import Window
 from tracker.geometry import Box
 from tracker.heads.attention import Memory
-from tracker.heads.base import Exemplar, Peak
+from tracker.heads.base import Peak
 from tracker.runtime.base import Steps
-from tracker.tracking.scanning import JUDGE, look_closely, tiles
+from tracker.tracking.appearance import Appearance
+from tracker.tracking.colours import palette
+from tracker.tracking.scanning import CLOSE_LOOK, JUDGE, look_closely, tiles
 
 TILE = 448
-SCALES = (1.0, 1.6, 1.0, 1 / 1.6, 1.0, 2.5)
-PROPOSAL_SCORE, ACCEPT_SCORE, FIRST_SCORE = 0.4, 0.65, 0.45
+SCALES = (1.2, 1.2, 2.2, 1.0, 1.4, 0.6)  # of the last size; each finds targets within about 40%
+PLACES_IN_TURN = 6
+PATIENCE = 10  # frames of sweeping before it takes two tiles a frame
+PROPOSAL_SCORE, FIRST_SCORE = 0.2, 0.25
+COLOUR_WEIGHT = 1.0
+# What a score less its colour mismatch must reach: where the target was, and anywhere else.
+NEAR_QUALITY, FAR_QUALITY = 0.48, 0.58
 
 
-class Sweep:
-    """One lost stretch's search. It uses the attention head, whichever head is tracking."""
+class Knowledge(NamedTuple):
+    first: Memory
+    both: Memory
 
-    def __init__(self, exemplars: Sequence[Exemplar], last: Box, width: int, height: int) -> None:
-        self.exemplars, self.last = exemplars, last
+
+class Recovery:
+    """The search of one lost stretch."""
+
+    def __init__(self, appearance: Appearance, last: Box, width: int, height: int) -> None:
+        self.appearance, self.last = appearance, last
         self.tiles = self._tiles(width, height)
-        self.memories: tuple[Memory, Memory] | None = None
+        self.turn = 0
+        self.known: Knowledge | None = None
 
-    def _tiles(self, width: int, height: int) -> Iterator:
+    def sweep(self, frame: np.ndarray) -> Steps[Peak | None]:
+        """Search the next tile, and a few of the places where the target's colours are."""
+        known = yield from self._knowledge()
+        places = self.appearance.colours.likely_places(frame, *self.last[2:], 1 + PLACES_IN_TURN)
+        self.turn += 1
+        glances = (places[0], *places[1 + self.turn % 3 :: 3])
+        windows = [Window.on(place.box, CLOSE_LOOK) for place in glances]
+        windows += islice(self.tiles, 1 + (self.turn > PATIENCE))
+        proposals = []
+        for window in windows:
+            response = yield from JUDGE.search(known.both, frame, window, self.last)
+            proposals += [peak for peak in response.peaks[:3] if peak.score > PROPOSAL_SCORE]
+        if not proposals:
+            return None
+        best = max(proposals, key=lambda peak: self._quality(frame, peak))
+        return (yield from self.confirm(frame, best, FAR_QUALITY))
+
+    def confirm(self, frame: np.ndarray, proposal: Peak, quality: float) -> Steps[Peak | None]:
+        """The target's box, if it matches the first exemplar and beats the lookalikes."""
+        known = yield from self._knowledge()
+        peak = yield from look_closely(known.both, frame, proposal)
+        if peak is None or self._quality(frame, peak) < quality:
+            return None
+        original = yield from look_closely(known.first, frame, peak)
+        if original is None or original.score < FIRST_SCORE:
+            return None
+        return None if (yield from self.appearance.is_lookalike(frame, peak)) else peak
+
+    def _quality(self, frame: np.ndarray, peak: Peak) -> float:
+        mismatch = 1 - self.appearance.colours.likeness(palette(frame, peak))
+        return peak.score - COLOUR_WEIGHT * mismatch
+
+    def _knowledge(self) -> Steps[Knowledge]:
+        if self.known is None:
+            first = yield from JUDGE.embed(self.appearance.first)
+            both = yield from JUDGE.with_recent(first, self.appearance.exemplars[-1])
+            self.known = Knowledge(first, both)
+        return self.known
+
+    def _tiles(self, width: int, height: int) -> Iterator[Window]:
+        """Scale after scale for ever, each from the last known place outward."""
         x, y = self.last.centre
         for scale in cycle(SCALES):
             box = Box(0, 0, self.last.w * scale, self.last.h * scale)
             windows = tiles(width, height, box, TILE)
             yield from sorted(windows, key=lambda tile: (tile.cx - x) ** 2 + (tile.cy - y) ** 2)
-
-    def step(self, frame: np.ndarray) -> Steps[Peak | None]:
-        if self.memories is None:
-            first = yield from JUDGE.embed(self.exemplars[0])
-            self.memories = first, (yield from JUDGE.with_recent(first, self.exemplars[-1]))
-        first, both = self.memories
-        response = yield from JUDGE.search(both, frame, next(self.tiles), self.last)
-        for proposal in response.peaks[:1]:
-            if proposal.score > PROPOSAL_SCORE:
-                peak = yield from look_closely(both, frame, proposal)
-                if peak and peak.score > ACCEPT_SCORE:
-                    original = yield from look_closely(first, frame, peak)
-                    if original and original.score > FIRST_SCORE:
-                        return peak
-        return None

@@ -20,7 +20,7 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class HeatMap:
-    """Scores from 0 to 1 that, stretched over `region` of the frame, show where the target may be."""
+    """Scores from 0 to 1 that, stretched over `region` of the frame, show where the target is."""
 
     scores: np.ndarray
     region: Box

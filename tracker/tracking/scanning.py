@@ -29,8 +29,9 @@ def tiles(width: int, height: int, box: Box, longest: int) -> list[Window]:
     return [Window(x, y, step, across, down) for y in ys for x in xs]
 
 
-def same_place(a: Peak, b: Peak) -> bool:
-    return abs(a.cx - b.cx) < 0.25 * (a.w + b.w) and abs(a.cy - b.cy) < 0.25 * (a.h + b.h)
+def same_place(a: Peak, b: Peak, reach: float = 0.25) -> bool:
+    """At a reach of 0.5, whether the boxes touch at all."""
+    return abs(a.cx - b.cx) < reach * (a.w + b.w) and abs(a.cy - b.cy) < reach * (a.h + b.h)
 
 
 def look_closely(memory: Memory, frame: np.ndarray, proposal: Peak) -> Steps[Peak | None]:

@@ -18,7 +18,7 @@ from tracker.tracking.result import HeatMap, Result
 
 
 class Tracker:
-    """Follows one object. Trackers are cheap, as they share their network; use each on one thread."""
+    """Follows one object. Trackers share their network; use each on one thread at a time."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Tracker:
     @property
     def exemplars(self) -> list[np.ndarray]:
         """The 112x112 BGR crops being matched: the first, then the recent one if there is one."""
-        crops = self._follower.exemplars if self._follower else []
+        crops = self._follower.appearance.exemplars if self._follower else []
         return [crop.pixels[0, :, :, :3].copy() for crop in crops]
 
     def heat_map(self) -> HeatMap | None:

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from tracker.geometry import Box
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(NamedTuple):
     """One object in a scene."""
 
     label: str
     boxes: Sequence[Box | None]  # one a frame
     bit: int | None = None  # which bit of the fourth channel holds its mask
+    identity: str | None = None  # shared by the scenes that show the same object
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Scene:
 class Bank:
     pixels: np.ndarray  # int32, one a pixel: bytes R, G, B and the object bits
     sightings: np.ndarray  # rows: offset, width, height, object bit value or 0, cx, cy, w, h
-    tracks: np.ndarray  # rows: first sighting, number of sightings, source; sorted by label
+    tracks: np.ndarray  # rows: first sighting, number of sightings, source, identity; by by label
     sources: list[str]
 
 
@@ -52,7 +53,9 @@ def load_bank(scenes: Sequence[Scene], seed: Sequence[int] = (0,), threads: int 
     pixels = np.empty(sum(scene.most_pixels for scene in scenes), np.int32)
     sources = sorted({scene.source for scene in scenes})
     sightings: list[tuple[float, ...]] = []
-    tracks, labels, end = [], [], 0
+    tracks: list[tuple[int, ...]] = []
+    identities: dict[object, int] = {}
+    labels, end = [], 0
 
     def read(index: int) -> Clip:
         return scenes[index].read(np.random.default_rng([*seed, index]))
@@ -73,7 +76,9 @@ def load_bank(scenes: Sequence[Scene], seed: Sequence[int] = (0,), threads: int 
                     if box
                 ]
                 if seen:
-                    tracks.append((len(sightings), len(seen), sources.index(scene.source)))
+                    identity = identities.setdefault(item.identity or len(tracks), len(tracks))
+                    source = sources.index(scene.source)
+                    tracks.append((len(sightings), len(seen), source, identity))
                     labels.append(item.label)
                     sightings += seen
     by_label = np.argsort(labels, kind="stable")

@@ -1,5 +1,7 @@
 """Generated pictures that drive the backbone as photographs do, to set its 8-bit ranges."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -8,7 +10,7 @@ from tracker.crops import PADDING
 
 def dead_leaves(random: np.random.Generator, side: int) -> np.ndarray:
     """Overlapping shapes of all sizes, which have the edge statistics of natural scenes."""
-    image = np.full((side, side, 3), random.uniform(0, 255), np.uint8)
+    image: np.ndarray = np.full((side, side, 3), random.uniform(0, 255), np.uint8)
     saturation, contrast, base = (
         random.uniform(5, 60),
         random.uniform(20, 90),
@@ -16,7 +18,7 @@ def dead_leaves(random: np.random.Generator, side: int) -> np.ndarray:
     )
     for radius in np.sort(1.5 / random.uniform(0.015, 1, random.integers(20, 600)))[::-1]:
         colour = base + contrast * random.normal() + saturation * random.normal(size=3)
-        shape = (
+        shape: Any = (
             random.uniform(0, side, 2),
             2 * radius * random.uniform(0.2, 2, 2),
             random.uniform(0, 180),
@@ -30,10 +32,10 @@ def dead_leaves(random: np.random.Generator, side: int) -> np.ndarray:
     image = cv2.GaussianBlur(image, (0, 0), np.exp(random.uniform(-1.5, 1)))
     if random.random() < 0.25:
         image[: random.integers(side // 2)] = PADDING
-    return np.rot90(image, random.integers(4))
+    return np.rot90(image, int(random.integers(4)))
 
 
-def calibration_crops(count: int = 64, side: int = 160) -> np.ndarray:
+def calibration_crops(count: int, side: int) -> np.ndarray:
     random = np.random.default_rng(0)
     return np.stack(
         [cv2.cvtColor(dead_leaves(random, side).copy(), cv2.COLOR_BGR2BGRA) for _ in range(count)]

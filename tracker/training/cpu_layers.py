@@ -98,9 +98,9 @@ def speed_up(network: Any) -> None:
     """Swap in the fast paths. The backbone up to stride 8 must be frozen."""
     for module in network.modules():
         if isinstance(module, ConvNorm):
-            module.forward = partial(run_block, module)  # type: ignore[assignment,method-assign]
+            module.forward = partial(run_block, module)  # type: ignore[method-assign]
         elif isinstance(module, nn.Conv2d):
-            module.forward = partial(convolve, module, module.weight, module.bias)  # type: ignore[assignment,method-assign]
+            module.forward = partial(convolve, module, module.weight, module.bias)  # type: ignore[method-assign]
     for stage in (network.backbone.to4, network.backbone.to8):
         layers = []
         for block in stage:

@@ -13,8 +13,10 @@ from tracker.networks.network import Network, serialise
 from tracker.runtime.weights import MANIFEST, manifest_of
 from tracker.settings import CHECKPOINT
 from tracker.training.calibration import calibration_crops
-from tracker.training.quantise import quantised_backbone
+from tracker.training.quantise import quantised_attention, quantised_backbone
 from tracker.training.tracing import trace
+
+CALIBRATION_CROPS = 64
 
 
 class NamedGraph(nn.Module):
@@ -37,7 +39,7 @@ def example_inputs(
 
     pixels = torch.from_numpy(calibration_crops(batch, side))
     stride4, stride8, stride16 = run("backbone", pixels)
-    _, exemplar8, exemplar16 = run("backbone", pixels[:, :EXEMPLAR, :EXEMPLAR])
+    _, exemplar8, exemplar16 = run("backbone", pixels[:, 8 : 8 + EXEMPLAR, 8 : 8 + EXEMPLAR])
     box = torch.tensor([[26.0, 30, 86, 82]] * batch)
     memory = run("attention_memory", exemplar16, box, exemplar16, box)
     (embedded,) = run("siamrpn_embed", stride16)
@@ -50,7 +52,13 @@ def example_inputs(
         "siamrpn_embed": [stride16],
         "siamrpn_propose": [embedded.flip(0), embedded],
         "dsiam_fuse": responses,
-        "siammask": [stride4, stride8, run("attention", stride16, *memory)[2], box],
+        "siammask": [
+            stride4,
+            stride8,
+            run("attention", stride16, *memory)[2],
+            box,
+            stride4[..., :1].tanh(),
+        ],
         "sint": [stride8, stride16, torch.stack([box, box + 20, box * 1.2], 1)],
         "verifier": [exemplar8, exemplar16, exemplar8.flip(0), exemplar16.flip(0)],
     }
@@ -62,13 +70,14 @@ def example_inputs(
 
 
 def export_weights(network: Network, folder: Path, quantise: bool = True) -> None:
+    examples = example_inputs(network.eval())
+    models = {name: trace(NamedGraph(network, name), inputs) for name, inputs in examples.items()}
+    if quantise:
+        examples = example_inputs(network, CALIBRATION_CROPS)
+        models["backbone"] = quantised_backbone(network.backbone, *examples["backbone"])
+        models["attention"] = quantised_attention(models["attention"], *examples["attention"])
     files = {CHECKPOINT: serialise(network.state_dict())}
-    for name, inputs in example_inputs(network.eval()).items():
-        if name == "backbone" and quantise:
-            model = quantised_backbone(network.backbone)
-        else:
-            model = trace(NamedGraph(network, name), inputs)
-        files[f"{name}.onnx"] = model.SerializeToString()
+    files |= {f"{name}.onnx": model.SerializeToString() for name, model in models.items()}
     for name, content in (files | {MANIFEST: manifest_of(files)}).items():
         with replacing(folder / name) as path:
             path.write_bytes(content)

@@ -63,7 +63,7 @@ class Learner:
                 due[lesson.recipe] = (*due.get(lesson.recipe, ()), name)
         figures: Figures = {}
         for recipe, names in due.items():
-            if recipe.side == Recipe().side and not recipe.centred:
+            if not recipe.centred:
                 recipe = dataclasses.replace(recipe, side=self.plan.side)
             if not {"attention", "siamrpn", "siammask"} & set(names):
                 recipe = dataclasses.replace(recipe, recent=False)

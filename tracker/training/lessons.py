@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from tracker.crops import MASK_SIDE, MASK_ZOOM
 from tracker.networks.attention import boxes_from_edges
 from tracker.networks.backbone import Features
 from tracker.networks.network import Network
@@ -107,9 +108,32 @@ def sint(pair_loss: Callable[..., Tensor], batch: Batch) -> tuple[Tensor, Tensor
     return loss, losses.at_peak(iou, similarity, batch.present)
 
 
+def spoiled(masks: Tensor) -> Tensor:
+    """What the last frame's masks might have been: moved, bent, with parts wrong, or missing."""
+    small = F.avg_pool2d(masks[:, None], 4)
+
+    def field(channels: int, cells: int) -> Tensor:
+        coarse = torch.randn(len(small), channels, cells, cells, device=small.device)
+        strength = torch.rand_like(coarse[:, :1, :1, :1])
+        return F.interpolate(coarse * strength, small.shape[2:], mode="bilinear")
+
+    axis = (2 * torch.arange(small.shape[2], device=small.device) + 1) / small.shape[2] - 1
+    places = (
+        torch.stack(torch.meshgrid(axis, axis, indexing="xy"))
+        + 0.1 * field(2, 1)
+        + 0.12 * field(2, 6)
+    )
+    moved = F.grid_sample(small, places.permute(0, 2, 3, 1), align_corners=False)
+    near = F.avg_pool2d(moved, 13, 1, 6).clamp(max=0.25) * 4
+    logits = 10 * (F.avg_pool2d(moved, 3, 1, 1) - 0.5) + 9 * field(1, 8) * near
+    return logits.sigmoid() * (torch.rand_like(small[:, :, :1, :1]) > 0.3)
+
+
 def siammask(batch: Batch) -> tuple[Tensor, Tensor]:
-    prompt = batch.truth + 3 * torch.randn_like(batch.truth)
-    logits = batch.network.siammask(*batch.search[:2], batch.attended[2], prompt)
+    size = (batch.truth[:, 2:] - batch.truth[:, :2]).repeat(1, 2)
+    prompt = batch.truth + 0.15 * torch.rand_like(size[:, :1]) * torch.randn_like(size) * size
+    prior = spoiled(batch.triple.search.mask)
+    logits = batch.network.siammask(*batch.search[:2], batch.attended[2], prompt, prior)
     return losses.mask_loss(logits, batch.triple.search.mask, batch.present * batch.triple.has_mask)
 
 
@@ -129,11 +153,14 @@ class Lesson(NamedTuple):
 def lessons(sint_loss: str = "contrastive") -> dict[str, Lesson]:
     pair_loss = {"contrastive": losses.contrastive_loss, "triplet": losses.triplet_loss}[sint_loss]
     pairs = Recipe(side=112, centred=True, absent=0.5, recent=False)
+    close_ups = Recipe(
+        MASK_SIDE, True, MASK_ZOOM, absent=0, covered=0, coarse=0.1, masked_only=True
+    )
     return {
         "attention": Lesson(attention, 1.0),
         "siamrpn": Lesson(siamrpn, 0.4, every=2),
         "siamfc": Lesson(siamfc, 0.2, every=4),
-        "siammask": Lesson(siammask, 1.0, every=4),
+        "siammask": Lesson(siammask, 1.0, close_ups, every=4),
         "dsiam": Lesson(dsiam, 0.2, every=4),
         "sasiam": Lesson(sasiam, 0.2, every=4),
         "sint": Lesson(partial(sint, pair_loss), 0.5, every=4),

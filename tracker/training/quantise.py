@@ -1,8 +1,9 @@
-"""Make the backbone's 8-bit graph."""
+"""Make the 8-bit graphs of the default path: the backbone and the attention head."""
 
 import copy
 import logging
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,12 +17,13 @@ from torch import Tensor, nn
 
 from tracker.crops import PADDING
 from tracker.networks.backbone import DEVIATION, Backbone
-from tracker.networks.graphs import cells, planes
-from tracker.training.calibration import calibration_crops
+from tracker.networks.graphs import as_image, cells, planes
 from tracker.training.tracing import trace
 
-# The last projection gives a few values hundreds of times the usual, which 8 bits cannot hold.
-IN_FLOATS = re.compile(r"to16\.5\.2|to16\.5/Add|neck")
+# The backbone's last layers give one corner cell values hundreds of times the usual, which 8 bits
+# cannot hold. The attention head ignores that cell, so its input may be clipped.
+IN_FLOATS = re.compile(r"to16\.5\.2|to16\.5/Add|neck|(scores|edges)\.2")
+FEATURE_LIMIT = 24.0
 
 
 def _rescale(makers: list[Any], readers: list[nn.Conv2d], ranges: Tensor) -> None:
@@ -63,9 +65,9 @@ def equalised(backbone: Backbone, images: Tensor) -> Backbone:
 class PixelBackbone(nn.Module):
     """The backbone on BGRA pixel values less the padding grey, with the normalisation folded in."""
 
-    def __init__(self, backbone: Backbone) -> None:
+    def __init__(self, backbone: Any) -> None:
         super().__init__()
-        self.backbone: Any = backbone
+        self.backbone = backbone
         first = self.backbone.to4[0][0]
         weight = first.weight.detach().flip(1) / (255 * DEVIATION)
         first.weight = nn.Parameter(torch.cat([weight, torch.zeros_like(weight[:, :1])], 1))
@@ -74,41 +76,53 @@ class PixelBackbone(nn.Module):
         return tuple(cells(*self.backbone.stages(*planes(pixels))))
 
 
-class _Crops(quantization.CalibrationDataReader):
-    def __init__(self, crops: np.ndarray) -> None:
-        self.feeds = ({"input0": crop[None]} for crop in crops)
+class _Feeds(quantization.CalibrationDataReader):
+    def __init__(self, inputs: Sequence[Tensor]) -> None:
+        self.feeds = (
+            {f"input{index}": part.numpy() for index, part in enumerate(parts)}
+            for parts in zip(*(tensor.split(4) for tensor in inputs), strict=True)
+        )
 
     def get_next(self) -> Any:
         return next(self.feeds, None)
 
 
-def quantised_backbone(backbone: Backbone) -> onnx.ModelProto:
-    """A graph like `graphs.backbone`, with bytes going straight into 8-bit convolutions."""
-    crops = calibration_crops().astype(np.float32)
-    images = planes(torch.from_numpy(crops)[..., :3].flip(3))[0] / 255
-    module = PixelBackbone(equalised(backbone, images))
-    model = trace(module, [torch.from_numpy(crops[:1])])
-    stem = next(node for node in model.graph.node if node.op_type == "Conv")
-    as_bytes = {"scale": np.array(1, np.float32), "zero_point": np.array(PADDING, np.uint8)}
+def _in_8_bits(model: onnx.ModelProto, inputs: Sequence[Tensor], **options: Any) -> onnx.ModelProto:
     with TemporaryDirectory() as folder:
         logging.disable(logging.WARNING)  # advice on optimising first, which the runtime does
         try:
             quantization.quantize_static(
                 model,
-                Path(folder, "backbone.onnx"),
-                _Crops(crops - PADDING),
+                Path(folder, "graph.onnx"),
+                _Feeds(inputs),
                 op_types_to_quantize=["Conv", "Relu", "Add"],
                 nodes_to_exclude=[n.name for n in model.graph.node if IN_FLOATS.search(n.name)],
                 per_channel=True,
                 # Without VNNI, two byte products are summed in 16 bits: 7-bit weights fit.
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
-                extra_options={"TensorQuantOverrides": {stem.input[0]: [as_bytes]}},
+                extra_options=options,
             )
         finally:
             logging.disable(logging.NOTSET)
-        model = onnx.load(Path(folder, "backbone.onnx"))
-    entry = next(node for node in model.graph.node if stem.input[0] in node.input)
+        return onnx.load(Path(folder, "graph.onnx"))
+
+
+def quantised_attention(
+    model: onnx.ModelProto, stride16: Tensor, *memory: Tensor
+) -> onnx.ModelProto:
+    return _in_8_bits(model, [stride16.clamp(-FEATURE_LIMIT, FEATURE_LIMIT), *memory])
+
+
+def quantised_backbone(backbone: Backbone, pixels: Tensor) -> onnx.ModelProto:
+    """A graph like `graphs.backbone`, with bytes going straight into 8-bit convolutions."""
+    module = PixelBackbone(equalised(backbone, as_image(pixels)))
+    centred = pixels.float() - PADDING
+    model = trace(module, [centred[:1]])
+    stem = next(node for node in model.graph.node if node.op_type == "Conv").input[0]
+    as_bytes = {"scale": np.array(1, np.float32), "zero_point": np.array(PADDING, np.uint8)}
+    model = _in_8_bits(model, [centred], TensorQuantOverrides={stem: [as_bytes]})
+    entry = next(node for node in model.graph.node if stem in node.input)
     entry.CopyFrom(onnx.helper.make_node("Identity", entry.input[:1], entry.output, entry.name))
     model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
     del model.graph.value_info[:]

@@ -36,7 +36,7 @@ class Run:
         init: Path | None = None,
         shares: Mapping[str, float] | None = None,
     ) -> None:
-        """Resumes the run in `out` if there is one. A source's share is by default √(its scenes)."""
+        """Resumes any run in `out`. A source's share is by default the root of its scene count."""
         counts = Counter(scene.source for scene in scenes)
         if unknown := set(shares or ()) - set(counts):
             raise InputError(f"no data is called {min(unknown)!r}: there is {', '.join(counts)}")

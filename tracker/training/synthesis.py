@@ -94,7 +94,7 @@ class Catalogue:
         return self.sightings[start + torch.minimum((moment * count).long(), count - 1)]
 
     def same_label(self, dice: Dice, track: Tensor) -> Tensor:
-        """Tracks are sorted by label; the nearest ones are skipped as they may share the picture."""
+        """Tracks are sorted by label; the nearest are skipped, as they may share the picture."""
         step = (8 + 12 * dice.uniform()).long() * torch.where(dice.chance(0.5), 1, -1)
         return (track + step) % len(self.tracks)
 
@@ -146,8 +146,8 @@ class Story:
         self.real = frames > 1
         self.progress = torch.where(chance(0.3), 0, 0.3 + 0.6 * uniform())
         between = torch.where(frames > 2, self.progress, chance(0.15).float())
-        # A few tracks may all show one object, so none can safely be called another.
-        self.present = ~chance(self.recipe.absent * (len(catalogue.tracks) > 40))
+        identity = catalogue.tracks[:, 3]
+        self.present = ~chance(self.recipe.absent) | (identity[other] == identity[target])
         stranger = catalogue.same_label(dice, target)
         self.subjects = [
             sight(target, moment),
@@ -159,7 +159,7 @@ class Story:
         # A twin is the target in other colours, so only colour tells them apart.
         lookalike = catalogue.same_label(dice, target)
         lookalike = torch.where(chance(0.7), lookalike, dice.pick(catalogue.cut_outs))
-        self.twin = (chance(0.1) & self.all_masked) | (lookalike == target)
+        self.twin = (chance(0.1) & self.all_masked) | (identity[lookalike] == identity[target])
         self.others = [
             catalogue.backdrop(dice),
             sight(torch.where(self.twin, target, lookalike), uniform()),
@@ -183,10 +183,11 @@ class Story:
     def shot(self, index: int, time: Tensor, shift: Tensor, zoom: Tensor, clutter: float) -> Shot:
         dice, change, time = self.dice, self.changes[index], time[:, None]
         layer = torch.arange(4, device=dice.device)
+        spread = self.recipe.zoom if index == SEARCH else 1
         moved_on = dice.chance(0.5 * time, 1)
         backdrop = torch.where(moved_on, self.catalogue.backdrop(dice), self.others[0])
         crossed = torch.where(dice.chance(0.5 * time[:, None], 4, 1), -1, 1)
-        scattered = self.place * crossed + 10 * change[..., :2] * (layer > 0)[:, None]
+        scattered = spread * self.place * crossed + 10 * change[..., :2] * (layer > 0)[:, None]
         shape = [
             zoom[:, None] + self.size,
             0.1 * change[..., 2],
@@ -235,7 +236,7 @@ def draw_triple(catalogue: Catalogue, render: Renderer, recipe: Recipe, batch: i
     anywhere = (recipe.side - 70) * (dice.uniform(2) - 0.5)
     shift, zoom = torch.where(dice.chance(0.35, 1), 14 * normal(2), anywhere), 0.2 * normal()
     if recipe.centred:
-        shift, zoom = 3 * normal(2), 0.08 * normal()
+        shift, zoom = 3 * recipe.zoom**2 * normal(2), 0.08 * recipe.zoom * normal()
     shot = story.shot(SEARCH, start + 1, shift, zoom + math.log(recipe.zoom), 0.5)
     search = render(pixels, shot, recipe.side)
     extent = search.box[:, 2:] - search.box[:, :2]

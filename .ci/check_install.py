@@ -1,0 +1,27 @@
+"""Run by a plain install's Python: every head must track, with no torch and no network."""
+
+import socket
+import sys
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tracker
+from tracker.cli.main import run
+from tracker.geometry import overlap
+from tracker.media.demo import demo_clip
+from tracker.settings import HEADS
+
+socket.socket = None
+assert Path(tracker.__file__).is_relative_to(sys.prefix) and not find_spec("torch")
+frames, boxes = zip(*islice(demo_clip(), 20), strict=True)
+for head in HEADS:
+    follower = tracker.Tracker(head)
+    follower.init(frames[0], boxes[0])
+    *_, last = map(follower.update, frames[1:])
+    assert overlap(last.box, boxes[-1]) > 0.4, head
+with TemporaryDirectory() as folder:
+    assert run(["demo", "--out", folder]) == 0
+    assert any(Path(folder).glob("*.mp4"))
+print("The install tracks with every head.")

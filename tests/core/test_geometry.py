@@ -1,0 +1,88 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tracker import Box
+from tracker.crops import EXEMPLAR, PADDING, TARGET, Window
+from tracker.errors import InputError
+from tracker.geometry import checked_box, overlap, rotated_box
+from tracker.tracking.scanning import tiles
+
+seeded = settings(derandomize=True, deadline=None, max_examples=60)
+whole_boxes = st.builds(Box, *[st.integers(0, 20)] * 2, *[st.integers(1, 20)] * 2)
+
+
+def pixels_of(box):
+    mask = np.zeros((40, 40), bool)
+    mask[box.y : box.y + box.h, box.x : box.x + box.w] = True
+    return mask
+
+
+@seeded
+@given(whole_boxes, whole_boxes)
+def test_overlap_counts_pixels(a, b):
+    shared, either = pixels_of(a) & pixels_of(b), pixels_of(a) | pixels_of(b)
+    assert overlap(a, b) == pytest.approx(shared.sum() / either.sum())
+
+
+@seeded
+@given(whole_boxes)
+def test_a_box_survives_its_mask_and_any_drag_direction(box):
+    x, y, w, h = box
+    assert Box.of_mask(pixels_of(box)) == box
+    assert checked_box((x + w, y + h, -w, -h), 40, 40) == box
+    corners = rotated_box(pixels_of(box), box)
+    assert [*corners.min(0), *corners.max(0)] == pytest.approx(box.corners, abs=1e-3)
+
+
+def test_rotated_box_follows_a_slanted_bar_and_ignores_specks():
+    mask = np.zeros((200, 200), np.uint8)
+    cv2.fillConvexPoly(mask, cv2.boxPoints(((100, 100), (120, 20), 30)).round().astype(int), 1)
+    mask[5, 5] = 1
+    corners = rotated_box(mask > 0, Box(0, 0, 1, 1))
+    sides = np.linalg.norm(corners - np.roll(corners, 1, 0), axis=1)
+    assert sorted(sides) == pytest.approx([21, 21, 121, 121], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("box", "cause"),
+    [
+        ((5, 5, 0, 9), "zero size"),
+        ((100, 5, 9, 9), "wholly outside"),
+        ((-9, 5, 9, 9), "wholly outside"),
+        ((5, float("nan"), 9, 9), "finite"),
+        ((1, 2, 3), "four numbers"),
+        (None, "four numbers"),
+    ],
+)
+def test_bad_boxes_name_their_cause(box, cause):
+    with pytest.raises(InputError, match=cause):
+        checked_box(box, 100, 100)
+
+
+def test_a_crop_puts_the_box_where_it_says():
+    frame, box = np.zeros((100, 100, 3), np.uint8), Box(4, 30, 28, 28)
+    frame[30:58, 4:32] = 255
+    window = Window.on(box)
+    crop = window.crop(frame)[0, :, :, 0]
+    margin = (EXEMPLAR - TARGET) / 2
+    assert Box.of_mask(crop > 128) == (margin, margin, TARGET, TARGET)
+    assert window.corners_of(box)[0].tolist() == [margin, margin, *[margin + TARGET] * 2]
+    assert (crop[:, 0] == PADDING).all()
+
+
+@seeded
+@given(
+    st.integers(20, 900), st.integers(20, 900), st.floats(15, 300), st.floats(0, 1), st.floats(0, 1)
+)
+def test_some_tile_holds_a_whole_target_wherever_it_is(width, height, side, across, down):
+    side = min(side, width, height)
+    box = Box(across * (width - side), down * (height - side), side, side)
+    windows = tiles(width, height, box, 320)
+    assert all(
+        max(w.width, w.height) <= 320 and w.width % 32 == w.height % 32 == 0 for w in windows
+    )
+    inside = [overlap(box, w.region) * w.region.w * w.region.h / side**2 for w in windows]
+    assert max(inside) == pytest.approx(1)

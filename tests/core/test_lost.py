@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+
+from tests.core.scenes import BLUE, follow, ground, line, other_scene, overlaps, put, walk
+from tracker import Finder, OpenCVTracker, Tracker
+from tracker.geometry import overlap
+from tracker.settings import HEADS
+
+WIDE = 900, 420
+
+
+@pytest.fixture(scope="module")
+def leaves_and_returns():
+    return walk(
+        [*line((80, 90), (130, 100), 25), *[None] * 12, *line((760, 320), (720, 320), 25)], WIDE
+    )
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_a_target_that_goes_is_lost_and_then_found_far_away(head, leaves_and_returns):
+    frames, boxes = leaves_and_returns
+    results = follow(Tracker(head), frames, boxes[0])
+    assert [r.lost for r in results[:37]] == [False] * 25 + [True] * 12
+    assert not any(r.lost for r in results[52:])
+    assert overlaps(results[52:], boxes[52:]).min() > 0.5
+    (flagged,) = [index for index, r in enumerate(results) if r.refound]
+    assert results[flagged - 1].lost and not results[flagged].lost
+
+
+def test_size_and_exemplars_freeze_while_lost(leaves_and_returns):
+    frames, boxes = leaves_and_returns
+    tracker = Tracker()
+    size, before = follow(tracker, frames[:25], boxes[0])[-1].box[2:], tracker.exemplars
+    assert {tracker.update(frames[25]).box[2:] for _ in range(30)} == {size}
+    np.testing.assert_array_equal(tracker.exemplars, before)
+
+
+def test_redetect_off_keeps_the_search_local(leaves_and_returns):
+    frames, boxes = leaves_and_returns
+    tracker = Tracker(redetect="off")
+    assert all(r.lost for r in follow(tracker, frames, boxes[0])[25:])
+    assert not [tracker.update(frames[24]) for _ in range(3)][-1].lost
+
+
+def test_a_lookalike_does_not_stand_in_for_the_lost_target():
+    frames, boxes = walk([*line((100, 150), (130, 150), 30), *[None] * 40])
+    for index, frame in enumerate(frames):
+        put(frame, (215 - max(0, index - 30), 160), colour=BLUE)
+    assert all(r.lost for r in follow(Tracker(), frames, boxes[0])[30:])
+
+
+def test_walking_out_of_the_picture_and_back():
+    path = line((380, 150), (580, 150), 26)
+    frames, boxes = walk([p if p[0] < 500 else None for p in path + path[::-1]])
+    results = follow(Tracker(), frames, boxes[0])
+    assert all(r.lost for r in results[19:33])
+    assert not results[-1].lost and overlap(results[-1].box, boxes[-1]) > 0.6
+
+
+def test_a_box_that_barely_touches_the_frame_is_lost():
+    assert all(r.lost for r in follow(Tracker(), [ground()] * 8, (-122.5, 197.5, 123, 112))[1:])
+
+
+def test_a_cut_counts_as_lost_even_with_the_target_in_place():
+    frames, boxes = walk([(200, 150)] * 10)
+    after = other_scene()
+    put(after, (200, 150))
+    results = follow(Tracker(), frames + [after] * 8, boxes[0])
+    assert results[10].lost and not results[-1].lost
+    assert sum(r.refound for r in results) == 1
+
+
+@pytest.mark.parametrize("gain", [0.45, 1.5])
+def test_a_sudden_change_of_light_is_not_a_loss(gain):
+    frames, boxes = walk(line((150, 150), (210, 150), 30))
+    frames[15:] = [np.clip(frame * gain, 0, 255).astype(np.uint8) for frame in frames[15:]]
+    results = follow(Tracker(), frames, boxes[0])
+    assert not any(r.lost for r in results) and overlaps(results, boxes).min() > 0.6
+
+
+@pytest.mark.parametrize("length", [32, 50, 110])
+def test_find_ranks_the_example_first_at_any_size(length):
+    (example,), (box,) = walk([(100, 100)])
+    scene = ground(WIDE, seed=3)
+    put(scene, (200, 300), length, BLUE)
+    truth = put(scene, (700, 130), length)
+    x, y, w, h = map(int, box)
+    for finder in (Finder(example, box), Finder(example[y : y + h, x : x + w])):
+        found = finder.search(scene)
+        assert overlap(found.matches[0].box, truth) > 0.6
+        heat = found.heat_map.scores
+        row, column = np.unravel_index(heat.argmax(), heat.shape)
+        assert np.multiply((column, row), WIDE[0] / heat.shape[1]) == pytest.approx(
+            (700, 130), abs=15
+        )
+
+
+def test_find_says_when_there_is_no_match():
+    (example,), (box,) = walk([(100, 100)])
+    finder = Finder(example, box)
+    for scene in (ground(seed=5), other_scene(), np.zeros((9, 7, 3), np.uint8)):
+        assert finder.search(scene).matches == []
+
+
+def test_the_adapter_answers_as_opencv_does(leaves_and_returns):
+    frames, boxes = leaves_and_returns
+    tracker = OpenCVTracker()
+    tracker.init(frames[0], tuple(map(int, boxes[0])))
+    ok, box = tracker.update(frames[1])
+    assert ok is True and all(type(value) is int for value in box) and overlap(box, boxes[1]) > 0.6
+    assert tracker.getTrackingScore() > 0.5
+    assert tracker.update(frames[30])[0] is False

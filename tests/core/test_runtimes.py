@@ -1,0 +1,91 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from tests.core.scenes import follow, line, walk
+from tracker import Tracker, update_all
+from tracker.errors import InputError
+from tracker.kernels import cpu, cuda
+from tracker.networks.graphs import GRAPHS
+from tracker.networks.network import load_network
+from tracker.runtime.onnx_runtime import OnnxRuntime
+from tracker.runtime.torch_runtime import TorchRuntime
+from tracker.runtime.weights import read_checked
+from tracker.settings import CHECKPOINT, HEADS, SHIPPED_WEIGHTS
+from tracker.training.export import example_inputs, export_weights
+
+
+@pytest.fixture(scope="module")
+def network():
+    return load_network(SHIPPED_WEIGHTS / CHECKPOINT).requires_grad_(False)
+
+
+def test_the_shipped_graphs_are_the_shipped_checkpoint(network):
+    """At another batch and crop size than the graphs were traced with."""
+    assert read_checked(SHIPPED_WEIGHTS, ".safetensors")
+    runtime, examples = OnnxRuntime(SHIPPED_WEIGHTS, 1), example_inputs(network, 3, 224)
+    assert set(runtime.models) == set(examples) == set(GRAPHS)
+    for name, inputs in examples.items():
+        found = runtime.run(name, *(np.ascontiguousarray(tensor) for tensor in inputs))
+        for array, tensor in zip(found, GRAPHS[name](network, *inputs), strict=True):
+            error = np.abs(array - tensor.numpy()).mean() / tensor.abs().mean().item()
+            assert error < (0.2 if name in ("backbone", "attention") else 1e-4), name
+
+
+def test_the_8_bit_backbone_holds_the_checkpoints_weights_in_7_bits(network):
+    """Wider weights would overflow the 16-bit sums that processors without VNNI use."""
+    graph = onnx.load(SHIPPED_WEIGHTS / "backbone.onnx").graph
+    arrays = [onnx.numpy_helper.to_array(item) for item in graph.initializer]
+    weights = [array for array in arrays if array.dtype == np.int8 and array.ndim == 4]
+    assert len(weights) > 20 and max(np.abs(array).max() for array in weights) <= 64
+    # Equalising scales the neck's columns, and its bias stays as trained.
+    bias = network.backbone.neck.bias.numpy()
+    assert any(np.array_equal(array, bias) for array in arrays)
+
+
+@pytest.fixture(scope="module")
+def floats(network, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("floats")
+    export_weights(network, folder, quantise=False)
+    return folder
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_torch_in_one_batch_matches_onnx_alone(head, floats, monkeypatch):
+    # The simulator takes minutes at these sizes; the next test runs it on a small map.
+    for name in ("depthwise_correlate", "normalised_correlate"):
+
+        def slide(search, kernel, same, out, stream, name=name):
+            out[:] = getattr(cpu, name)(search, kernel, same)
+
+        monkeypatch.setattr(cuda, name, slide)
+    frames, boxes = walk(line((100, 100), (130, 110), 4))
+    starts = [boxes[0], (80, 75, 44, 50), (74, 80, 60, 44)]
+    alone = [follow(Tracker(head, weights=floats), frames, box)[-1].box for box in starts]
+    runtime = TorchRuntime(floats, "cpu")
+    monkeypatch.setattr("tracker.tracking.tracker.runtime_for", lambda settings: runtime)
+    trackers = [Tracker(head) for _ in starts]
+    for tracker, box in zip(trackers, starts, strict=True):
+        tracker.init(frames[0], box)
+    batches, run = [], runtime.run
+    monkeypatch.setattr(
+        runtime, "run", lambda graph, *x: batches.append(len(x[0])) or run(graph, *x)
+    )
+    together = [update_all(trackers, frame) for frame in frames[1:]][-1]
+    np.testing.assert_allclose([result.box for result in together], alone, atol=1)
+    assert batches[0] >= len(starts)
+
+
+@pytest.mark.parametrize("operation", ["depthwise_correlate", "normalised_correlate"])
+def test_the_cuda_kernels_write_into_torchs_memory(operation):
+    search, kernel = torch.randn(2, 1, 3, 2, 2).permute(0, 1, 3, 4, 2)
+    found = TorchRuntime(SHIPPED_WEIGHTS, "cpu").slide(operation, search, kernel)
+    expected = getattr(cpu, operation)(search.numpy(), kernel.numpy(), same=True)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_cuda_without_a_gpu_is_a_clear_error():
+    with pytest.raises(InputError, match="needs an NVIDIA GPU"):
+        Tracker(device="cuda")

@@ -1,0 +1,47 @@
+"""What is known of a target's looks, whichever head tracks it."""
+
+from collections import deque
+
+import numpy as np
+
+from tracker.geometry import Box
+from tracker.heads.base import Exemplar, Peak
+from tracker.runtime.base import Steps
+from tracker.tracking.colours import Colours, palette
+from tracker.tracking.likeness import Description, best_likeness, describe
+from tracker.tracking.scanning import same_place
+
+MOST_LOOKALIKES, MOST_AT_ONCE = 10, 3
+LOOKALIKE_SCORE = 0.25
+MARGIN = 0.0
+
+
+class Appearance:
+    def __init__(self, frame: np.ndarray, box: Box) -> None:
+        self.first = Exemplar.cut(frame, box)
+        self.recent: Exemplar | None = None
+        self.colours = Colours(palette(frame, Peak(1.0, *box.centre, box.w, box.h)))
+        self.lookalikes: deque[Description] = deque(maxlen=MOST_LOOKALIKES)
+
+    @property
+    def exemplars(self) -> list[Exemplar]:
+        return [self.first] if self.recent is None else [self.first, self.recent]
+
+    def note_lookalikes(self, frame: np.ndarray, target: Peak, peaks: list[Peak]) -> Steps[None]:
+        """Whatever scores well beside a sure sighting of the target is something else."""
+        seen = [target]
+        for peak in peaks:
+            apart = not any(same_place(peak, other, reach=0.5) for other in seen)
+            if apart and peak.score > LOOKALIKE_SCORE and len(seen) <= MOST_AT_ONCE:
+                seen.append(peak)
+                self.lookalikes.append((yield from describe(Exemplar.cut(frame, peak.box))))
+
+    def is_lookalike(self, frame: np.ndarray, peak: Peak) -> Steps[bool]:
+        """Whether the peak is more like one of the lookalikes than like the target."""
+        if not self.lookalikes:
+            return False
+        subject, own = (yield from describe(Exemplar.cut(frame, peak.box))), []
+        for exemplar in self.exemplars:
+            own.append((yield from describe(exemplar)))
+        rival = yield from best_likeness(subject, self.lookalikes)
+        return rival > MARGIN + (yield from best_likeness(subject, own))

@@ -1,0 +1,28 @@
+"""How surely two crops show the same object."""
+
+from collections.abc import Iterable, Sequence
+
+from tracker.heads.base import Exemplar
+from tracker.runtime.base import Array, Call, Runtime, Steps
+
+Description = Sequence[Array]
+
+
+def _describe(runtime: Runtime, pixels: Array, corners: Array) -> Description:
+    return runtime.run("siamfc_kernels", *runtime.run("backbone", pixels)[1:], corners)
+
+
+def _compare(runtime: Runtime, *layers: Array) -> Sequence[Array]:
+    return [(layers[1] * layers[3]).sum((1, 2, 3))]
+
+
+def describe(crop: Exemplar) -> Steps[Description]:
+    return (yield Call(_describe, crop, on_device=True))
+
+
+def best_likeness(subject: Description, others: Iterable[Description]) -> Steps[float]:
+    best = 0.0
+    for other in others:
+        (likeness,) = yield Call(_compare, (*subject, *other))
+        best = max(best, likeness.item())
+    return best
