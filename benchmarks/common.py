@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from altered import Clip
+from baselines import RunningAverageTracker
 from peers import peers
 
 from tracker import Tracker
@@ -29,6 +30,7 @@ def parser_for(description: str, trackers: str) -> argparse.ArgumentParser:
 
 def makers(args: argparse.Namespace, threads: int = 1) -> Makers:
     known = {head: partial(Tracker, head, threads=threads, weights=args.weights) for head in HEADS}
+    known["siamfc averaged"] = partial(RunningAverageTracker, weights=args.weights)
     known |= peers(args.models, threads)
     names = known if args.trackers == "all" else args.trackers.split(",")
     if missing := [name for name in names if name not in known]:

@@ -78,6 +78,13 @@ def test_a_sudden_change_of_light_is_not_a_loss(gain):
     assert not any(r.lost for r in results) and overlaps(results, boxes).min() > 0.6
 
 
+def test_a_target_is_found_again_after_the_light_changed_in_its_absence(leaves_and_returns):
+    frames, boxes = leaves_and_returns
+    frames = frames[:30] + [(frame * (0.6, 0.5, 0.4)).astype(np.uint8) for frame in frames[30:]]
+    last = follow(Tracker(), frames, boxes[0])[-1]
+    assert not last.lost and overlap(last.box, boxes[-1]) > 0.5
+
+
 @pytest.mark.parametrize("length", [32, 50, 110])
 def test_find_ranks_the_example_first_at_any_size(length):
     (example,), (box,) = walk([(100, 100)])

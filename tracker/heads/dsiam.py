@@ -18,8 +18,8 @@ from tracker.heads.siamfc import ScalePyramid, responses
 from tracker.runtime.base import Array, Call, Runtime, Steps
 
 SIDE = 160
-APPEARANCE_LAMBDA, BACKGROUND_LAMBDA = 1.0, 10.0
-APPEARANCE_RATE = 0.1
+APPEARANCE_LAMBDA, BACKGROUND_LAMBDA = 4.0, 10.0
+APPEARANCE_RATE = 0.15
 FADE_SIGMA = 48.0  # crop pixels
 
 
@@ -85,7 +85,7 @@ def _search(runtime: Runtime, pyramid: Array, *known: Array) -> Sequence[Array]:
 
 
 class DSiam(ScalePyramid[Dynamic]):
-    tuning = dataclasses.replace(ScalePyramid.tuning, refresh_every=1, refresh_score=0.5)
+    tuning = dataclasses.replace(ScalePyramid.tuning, refresh_every=3, refresh_score=0.7)
 
     def embed(self, first: Exemplar) -> Steps[Dynamic]:
         kernels = yield Call(_kernels, first, on_device=True)

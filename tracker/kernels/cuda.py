@@ -86,7 +86,8 @@ def _summed(search: DeviceArray, kernels: DeviceArray, mode: int, out: DeviceArr
         if mode == SUMMED:
             out[n, y, x] = product
         elif spread > 0 and own > 0:
-            out[n, y, x] = min(max(product / (math.sqrt(spread) * math.sqrt(own)), -1.0), 1.0)
+            cosine = product / (math.sqrt(spread) * math.sqrt(own))
+            out[n, y, x] = min(max(cosine, float32(-1)), float32(1))
         else:
             out[n, y, x] = 0
 

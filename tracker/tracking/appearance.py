@@ -13,14 +13,13 @@ from tracker.tracking.scanning import same_place
 
 MOST_LOOKALIKES, MOST_AT_ONCE = 10, 3
 LOOKALIKE_SCORE = 0.25
-MARGIN = 0.0
 
 
 class Appearance:
-    def __init__(self, frame: np.ndarray, box: Box) -> None:
+    def __init__(self, frame: np.ndarray, box: Box, scene: np.ndarray) -> None:
         self.first = Exemplar.cut(frame, box)
         self.recent: Exemplar | None = None
-        self.colours = Colours(palette(frame, Peak(1.0, *box.centre, box.w, box.h)))
+        self.colours = Colours(palette(frame, Peak(1.0, *box.centre, box.w, box.h)), scene)
         self.lookalikes: deque[Description] = deque(maxlen=MOST_LOOKALIKES)
 
     @property
@@ -44,4 +43,4 @@ class Appearance:
         for exemplar in self.exemplars:
             own.append((yield from describe(exemplar)))
         rival = yield from best_likeness(subject, self.lookalikes)
-        return rival > MARGIN + (yield from best_likeness(subject, own))
+        return rival > (yield from best_likeness(subject, own))

@@ -1,6 +1,7 @@
 """The target's colours, which tell it from lookalikes and occluders that the network lets pass."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from tracker.heads.base import Peak
 
 SIDE, LEVELS = 24, 8
 FAST_RATE, SLOW_RATE, USUAL_RATE = 0.5, 0.05, 0.1
+LIGHT_CHANGE = 0.1  # in logs
 BLOB_CELLS, MOST_CELLS = 5, 100_000  # across a target, and in the whole frame
 TOLERANCE, STRICTNESS = 0.05, 8.0  # of a likeness below the usual one
 # Samples crowd towards the middle of the box, where there is least background.
@@ -19,32 +21,50 @@ _DITHER = np.random.default_rng(0).integers(-12, 13, (SIDE, SIDE, 3), np.int16)
 _BINS = [0, 1, 2], None, [LEVELS] * 3, [0, 256] * 3
 
 
-def palette(frame: np.ndarray, peak: Peak) -> np.ndarray:
+def palette(frame: np.ndarray, peak: Peak, gains: np.ndarray | None = None) -> np.ndarray:
     """The square root of the box's colour histogram, so that a dot product is a likeness to 1."""
     _, cx, cy, w, h = peak
     places = cv2.transform(_PLACES, np.array(((w, 0, cx - 0.5), (0, h, cy - 0.5))))
     samples = cv2.remap(frame, places, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    if gains is not None:
+        samples = cv2.transform(samples, np.diag(gains))
     counts = cv2.calcHist([cv2.add(samples, _DITHER, dtype=cv2.CV_8U)], *_BINS)
     return np.sqrt(counts.ravel() * (1 / SIDE**2))
+
+
+class Comparison(NamedTuple):
+    palette: np.ndarray
+    likeness: float
+    trust: float  # 1 for colours as like the target's as they usually are, falling towards 0
+    relit: bool  # the likeness allows for a change in the scene's light
 
 
 class Colours:
     """Three palettes of one target: the first, a slow average and a fast one."""
 
-    def __init__(self, first: np.ndarray) -> None:
+    def __init__(self, first: np.ndarray, scene: np.ndarray) -> None:
         self.palettes, self.usual = np.stack([first, first, first]), 0.95
+        self.scene = self.last_scene = scene  # thumbnails: now, and when the target was last seen
 
-    def likeness(self, seen: np.ndarray) -> float:
+    def compare(self, frame: np.ndarray, peak: Peak) -> Comparison:
+        seen = palette(frame, peak)
+        likeness, expected, relit = self._likeness(seen), self.usual - TOLERANCE, False
+        if likeness < expected:
+            gains = np.add(cv2.mean(self.last_scene), 1) / np.add(cv2.mean(self.scene), 1)
+            if np.abs(np.log(gains)).max() > LIGHT_CHANGE:
+                corrected = self._likeness(palette(frame, peak, gains[:3]))
+                likeness, relit = max(likeness, corrected), corrected > likeness
+        return Comparison(seen, likeness, math.exp(STRICTNESS * min(0, likeness - expected)), relit)
+
+    def _likeness(self, seen: np.ndarray) -> float:
         return float(max(self.palettes.dot(seen).tolist()))
 
-    def trust(self, likeness: float) -> float:
-        """1 for colours as like the target's as they usually are, falling towards 0."""
-        return math.exp(STRICTNESS * min(0.0, likeness - self.usual + TOLERANCE))
-
-    def learn(self, seen: np.ndarray, likeness: float, weight: float) -> None:
-        self.usual += USUAL_RATE * (likeness - self.usual)
-        for known, rate in ((self.palettes[1], SLOW_RATE), (self.palettes[2], FAST_RATE)):
-            cv2.accumulateWeighted(seen, known, rate * weight)
+    def learn(self, seen: Comparison, weight: float) -> None:
+        self.usual += USUAL_RATE * (seen.likeness - self.usual)
+        self.last_scene = self.scene
+        fast = 1.0 if seen.relit else FAST_RATE * weight
+        for known, rate in ((self.palettes[1], SLOW_RATE * weight), (self.palettes[2], fast)):
+            cv2.accumulateWeighted(seen.palette, known, rate)
             known /= math.sqrt(known.dot(known))
 
     def likely_places(self, frame: np.ndarray, w: float, h: float, count: int) -> list[Peak]:

@@ -20,7 +20,7 @@ SCALE_STEP = 1.35
 TILE = 512
 MOST_PIXELS = 24e6  # of crops at one scale; smaller targets than this allows are not looked for
 PROPOSALS = 24
-LEAST_SCORE = 0.5
+LEAST_SCORE = 0.55
 HEAT_SIDE = 320
 
 

@@ -1,26 +1,22 @@
 """The frame loop for one target, the same for every head."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tracker.geometry import Box, rotated_box
-from tracker.heads.base import Exemplar, Head, Peak, Response
+from tracker.heads.base import Exemplar, Head, Peak
 from tracker.heads.segments import Segment
 from tracker.runtime.base import Steps
 from tracker.settings import Settings
 from tracker.tracking import recovery
 from tracker.tracking.appearance import Appearance
-from tracker.tracking.colours import palette
 from tracker.tracking.cuts import CutDetector
 from tracker.tracking.motion import Motion
+from tracker.tracking.nearby import NearbySearch, Sighting
 from tracker.tracking.result import Result
 
-SMALL_SURPRISE = 16.0  # crop pixels from the expected place
-SUSPECT = 24.0  # a jump beyond this may be on to a lookalike
-LARGE_SURPRISE = 0.2  # of the window
-MOST_PEAKS = 6
-LEAST_TRUST = 0.5  # a change of light changes every colour, but leaves the target in its place
+SUSPECT = 24.0  # crop pixels; a longer jump may be on to a lookalike
 FAINT = 0.1  # while lost, the best guess follows peaks above this
 BRIEFLY = 2  # frames lost before a candidate has to prove itself
 SOONEST_REFRESH = 4  # frames
@@ -28,25 +24,16 @@ SURVEY_EVERY = 75  # frames between wide looks for lookalikes
 SETTLING = 10  # frames between finding the target again and a refresh
 
 
-class Sighting(NamedTuple):
-    peak: Peak
-    score: float  # the head's, lowered if the colours are wrong
-    surprise: float
-    palette: np.ndarray
-    likeness: float
-
-
 class Follower:
     def __init__(self, head: Head[Any], settings: Settings, frame: np.ndarray, box: Box) -> None:
         self.head, self.tuning, self.settings, self.shape = head, head.tuning, settings, frame.shape
         self.motion = Motion(box, frame.shape[1], frame.shape[0], head.tuning)
-        self.appearance = Appearance(frame, self.motion.box)
         self.cuts = CutDetector(frame)
-        self.response: Response | None = None
+        self.appearance = Appearance(frame, self.motion.box, self.cuts.thumbnail)
+        self.nearby = NearbySearch(head, self.motion, self.appearance.colours)
         self.segment: Segment | None = None
         self.recovery: recovery.Recovery | None = None
-        self.next_side, self.lost_for = head.tuning.wide, 0
-        self.since_refresh = self.settling = self.until_survey = 0
+        self.lost_for = self.since_refresh = self.settling = self.until_survey = 0
 
     def start(self, frame: np.ndarray, box: Box) -> Steps[Result]:
         self.template = yield from self.head.embed(self.appearance.first)
@@ -54,13 +41,14 @@ class Follower:
 
     def advance(self, frame: np.ndarray) -> Steps[Result]:
         cut = self.cuts.is_cut(frame)
+        self.appearance.colours.scene = self.cuts.thumbnail
         self.motion.predict()
-        seen = yield from self._search(frame)
+        seen = yield from self.nearby.search(self.template, frame, self.lost_for <= BRIEFLY)
         least = self.tuning.regain if self.lost_for else self.tuning.lost
         convincing = seen is not None and seen.score >= least and not cut
-        if seen and convincing and (self.lost_for or seen.surprise > SUSPECT):
-            if (yield from self.appearance.is_lookalike(frame, seen.peak)):
-                seen = None
+        suspect = seen and convincing and (self.lost_for or seen.surprise > SUSPECT)
+        if seen and suspect and (yield from self.appearance.is_lookalike(frame, seen.peak)):
+            seen = None
         if seen and convincing and self.lost_for <= BRIEFLY:
             self.motion.follow(seen.peak)
             yield from self._learn(frame, seen)
@@ -69,7 +57,7 @@ class Follower:
             self.motion.restart(found)
             score, self.settling = found.score, SETTLING
         else:
-            self.next_side, score = self.tuning.wide, seen.score if seen else 0.0
+            self.nearby.next_side, score = self.tuning.wide, seen.score if seen else 0.0
             self.motion.guess(seen.peak if seen and score > FAINT and not cut else None)
             return Result(self.motion.box, min(score, least), lost=True)
         refound, self.lost_for, self.recovery = self.lost_for > 0, 0, None
@@ -83,54 +71,9 @@ class Follower:
         mask = self.segment.mask(*frame.shape[:2])
         return Result(box, score, False, refound, mask, rotated_box(mask, box))
 
-    def _search(self, frame: np.ndarray) -> Steps[Sighting | None]:
-        """Look in ever wider windows, until one shows the target clearly."""
-        tuning, side = self.tuning, self.next_side
-        seen = yield from self._look(frame, side)
-        if side < tuning.wide and not self._clear(seen, tuning.doubt, side * LARGE_SURPRISE):
-            seen = yield from self._look(frame, tuning.wide)
-        if self.lost_for <= BRIEFLY and not (seen and seen.score > tuning.regain):
-            seen = yield from self._look(frame, tuning.widest)
-        if self._clear(seen, tuning.unmistakable, SMALL_SURPRISE / 2):
-            self.next_side = tuning.narrowest
-        elif self._clear(seen, tuning.sure, SMALL_SURPRISE):
-            self.next_side = tuning.narrow
-        else:
-            self.next_side = tuning.wide
-        return seen
-
-    def _clear(self, seen: Sighting | None, score: float, surprise: float) -> bool:
-        return seen is not None and seen.score > score and seen.surprise < surprise
-
-    def _look(self, frame: np.ndarray, side: int) -> Steps[Sighting | None]:
-        """The peak that best fits the head's score, the target's motion and its colours."""
-        motion, colours = self.motion, self.appearance.colours
-        response = yield from self.head.search(
-            self.template, frame, motion.window(side), motion.box
-        )
-        self.response, best, best_merit = response, None, -1.0
-        for peak in response.peaks[:MOST_PEAKS]:
-            if peak.score <= best_merit:
-                break
-            prior = motion.prior(peak)
-            if peak.score * prior <= best_merit or not motion.in_view(peak):
-                continue
-            seen = palette(frame, peak)
-            likeness = colours.likeness(seen)
-            trust = colours.trust(likeness)
-            if (merit := peak.score * prior * trust) > best_merit:
-                least = LEAST_TRUST * prior * (peak.score > self.tuning.unmistakable)
-                score = peak.score * max(trust, least)
-                best, best_merit = (
-                    Sighting(peak, score, motion.surprise(peak), seen, likeness),
-                    merit,
-                )
-        return best
-
     def _learn(self, frame: np.ndarray, seen: Sighting) -> Steps[None]:
         tuning, appearance = self.tuning, self.appearance
-        same_colours = appearance.colours.trust(seen.likeness) == 1
-        appearance.colours.learn(seen.palette, seen.likeness, seen.score)
+        appearance.colours.learn(seen.colours, seen.score)
         self.until_survey -= 1
         if self.until_survey <= 0 and seen.score > tuning.sure and not self.settling:
             self.until_survey, window = SURVEY_EVERY, self.motion.window(tuning.widest)
@@ -142,7 +85,7 @@ class Follower:
         # A falling score with the same colours is a change of pose, so the exemplar is stale.
         stale = self.since_refresh >= SOONEST_REFRESH and seen.score < tuning.stale
         due = self.since_refresh >= tuning.refresh_every or stale
-        if due and same_colours and seen.score > tuning.refresh_score:
+        if due and seen.colours.trust == 1 and seen.score > tuning.refresh_score:
             box, self.since_refresh = self.motion.box, 0
             appearance.recent = Exemplar.cut(frame, box)
             self.template = yield from self.head.refresh(

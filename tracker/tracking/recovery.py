@@ -15,7 +15,6 @@ from tracker.heads.attention import Memory
 from tracker.heads.base import Peak
 from tracker.runtime.base import Steps
 from tracker.tracking.appearance import Appearance
-from tracker.tracking.colours import palette
 from tracker.tracking.scanning import CLOSE_LOOK, JUDGE, look_closely, tiles
 
 TILE = 448
@@ -71,7 +70,7 @@ class Recovery:
         return None if (yield from self.appearance.is_lookalike(frame, peak)) else peak
 
     def _quality(self, frame: np.ndarray, peak: Peak) -> float:
-        mismatch = 1 - self.appearance.colours.likeness(palette(frame, peak))
+        mismatch = 1 - self.appearance.colours.compare(frame, peak).likeness
         return peak.score - COLOUR_WEIGHT * mismatch
 
     def _knowledge(self) -> Steps[Knowledge]:

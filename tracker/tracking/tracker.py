@@ -59,7 +59,7 @@ class Tracker:
 
     def heat_map(self) -> HeatMap | None:
         """The scores of the last search near the target."""
-        response = self._follower and self._follower.response
+        response = self._follower and self._follower.nearby.response
         return HeatMap.of(response) if response else None
 
     def _advance(self, frame: np.ndarray) -> Steps[Result]:

@@ -1,6 +1,6 @@
 """Every check that needs a GPU: kernels and boxes against the CPU's, then speed.
 
-python benchmarks/cuda.py
+python benchmarks/gpu.py
 """
 
 import time
