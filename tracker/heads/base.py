@@ -55,7 +55,7 @@ class Tuning:
     unmistakable: float = 0.72  # above this, the narrowest window will do
     sure: float = 0.6  # above this, the next frame starts with the narrow window
     doubt: float = 0.5  # under this, look again in a wider window
-    lost: float = 0.36
+    lost: float = 0.38
     regain: float = 0.48  # what a lost target must score where it was last seen
     refresh_every: int | None = 20
     stale: float = 0.65  # under this, refresh early

@@ -12,7 +12,7 @@ SIDE, LEVELS = 24, 8
 FAST_RATE, SLOW_RATE, USUAL_RATE = 0.5, 0.05, 0.1
 LIGHT_CHANGE = 0.1  # in logs
 BLOB_CELLS, MOST_CELLS = 5, 100_000  # across a target, and in the whole frame
-TOLERANCE, STRICTNESS = 0.05, 8.0  # of a likeness below the usual one
+TOLERANCE, STRICTNESS = 0.05, 6.0  # of a likeness below the usual one
 # Samples crowd towards the middle of the box, where there is least background.
 _LINE = np.arcsin(np.linspace(-0.95, 0.95, SIDE)) / np.pi
 _PLACES = np.stack(np.meshgrid(_LINE, _LINE), 2).astype(np.float32)

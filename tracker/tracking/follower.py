@@ -17,6 +17,7 @@ from tracker.tracking.nearby import NearbySearch, Sighting
 from tracker.tracking.result import Result
 
 SUSPECT = 24.0  # crop pixels; a longer jump may be on to a lookalike
+LENIENCE = 0.55  # with the usual colours in the expected place, a low score is a change of pose
 FAINT = 0.1  # while lost, the best guess follows peaks above this
 BRIEFLY = 2  # frames lost before a candidate has to prove itself
 SOONEST_REFRESH = 4  # frames
@@ -45,6 +46,8 @@ class Follower:
         self.motion.predict()
         seen = yield from self.nearby.search(self.template, frame, self.lost_for <= BRIEFLY)
         least = self.tuning.regain if self.lost_for else self.tuning.lost
+        if seen and seen.colours.trust == 1 and seen.surprise < SUSPECT:
+            least *= LENIENCE
         convincing = seen is not None and seen.score >= least and not cut
         suspect = seen and convincing and (self.lost_for or seen.surprise > SUSPECT)
         if seen and suspect and (yield from self.appearance.is_lookalike(frame, seen.peak)):
