@@ -16,6 +16,7 @@ from tracker.geometry import Box
 EXEMPLAR = 112
 TARGET = 56  # the side of a square target in any crop
 PADDING = 115  # the grey beyond the frame, which the backbone normalises to zero
+SPARSE_STEP = 3.5  # beyond this a crop skips most pixels, and blending neighbours adds little
 MASK_SIDE, MASK_ZOOM = 192, 1.6  # masks are made from an enlarged crop
 ANCHOR_RATIOS = (1 / 3, 1 / 2, 1.0, 2.0, 3.0)
 
@@ -55,11 +56,20 @@ class Window(NamedTuple):
         """
         cx, cy, step, width, height = self
         left, top = cx - 0.5 + step * (0.5 - width / 2), cy - 0.5 + step * (0.5 - height / 2)
+        x, y = max(0, int(left)), max(0, int(top))
+        part = frame[
+            y : max(0, int(top + step * height) + 2), x : max(0, int(left + step * width) + 2)
+        ]
+        if step < SPARSE_STEP and part.size:
+            # Reading whole rows first is several times quicker than a warp's scattered reads.
+            source, sampling = cv2.cvtColor(part, cv2.COLOR_BGR2BGRA), cv2.INTER_LINEAR
+        else:
+            source, sampling, x, y = frame, cv2.INTER_NEAREST, 0, 0
         pixels = cv2.warpAffine(
-            frame,
-            np.array(((step, 0.0, left), (0.0, step, top))),
+            source,
+            np.array(((step, 0.0, left - x), (0.0, step, top - y))),
             (width, height),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderValue=(PADDING, PADDING, PADDING),
+            flags=sampling | cv2.WARP_INVERSE_MAP,
+            borderValue=(PADDING,) * 4,
         )
-        return cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA)[None]
+        return (cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA) if source is frame else pixels)[None]

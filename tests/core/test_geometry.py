@@ -62,6 +62,20 @@ def test_bad_boxes_name_their_cause(box, cause):
         checked_box(box, 100, 100)
 
 
+@seeded
+@given(st.floats(-60, 260), st.floats(-60, 260), st.floats(0.05, 8))
+def test_a_crop_samples_where_its_window_lies(cx, cy, step):
+    ramps = np.dstack([*np.mgrid[:200, :200][::-1], np.zeros((200, 200))]).astype(np.uint8)
+    crop = Window(cx, cy, step, 32, 16).crop(ramps)[0]
+    ys, xs = (
+        centre - 0.5 + step * (np.arange(n) + 0.5 - n / 2) for centre, n in ((cy, 16), (cx, 32))
+    )
+    places = np.dstack(np.meshgrid(xs, ys))
+    inside, outside = ((places >= 0) & (places <= 199)).all(2), (abs(places - 99.5) > 101).any(2)
+    np.testing.assert_allclose(crop[inside][:, :2], places[inside], atol=0.55)
+    assert (crop[outside][:, :3] == PADDING).all()
+
+
 def test_a_crop_puts_the_box_where_it_says():
     frame, box = np.zeros((100, 100, 3), np.uint8), Box(4, 30, 28, 28)
     frame[30:58, 4:32] = 255

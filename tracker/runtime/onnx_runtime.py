@@ -32,8 +32,6 @@ class OnnxRuntime(Runtime):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads if graph == "backbone" else 1
         options.log_severity_level = 3
-        # Idle threads must not spin while the video is decoded.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         session = onnxruntime.InferenceSession(
             self.models[graph], options, ["CPUExecutionProvider"]
         )

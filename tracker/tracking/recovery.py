@@ -20,7 +20,8 @@ from tracker.tracking.scanning import CLOSE_LOOK, JUDGE, look_closely, tiles
 TILE = 448
 SCALES = (1.2, 1.2, 2.2, 1.0, 1.4, 0.6)  # of the last size; each finds targets within about 40%
 PLACES_IN_TURN = 6
-PATIENCE = 10  # frames of sweeping before it takes two tiles a frame
+# Sweeps that take two tiles: a flicker mends itself sooner, and a long absence should stay cheap.
+URGENT = range(10, 35)
 PROPOSAL_SCORE, FIRST_SCORE = 0.2, 0.25
 COLOUR_WEIGHT = 1.0
 # What a score less its colour mismatch must reach: where the target was, and anywhere else.
@@ -48,7 +49,7 @@ class Recovery:
         self.turn += 1
         glances = (places[0], *places[1 + self.turn % 3 :: 3])
         windows = [Window.on(place.box, CLOSE_LOOK) for place in glances]
-        windows += islice(self.tiles, 1 + (self.turn > PATIENCE))
+        windows += islice(self.tiles, 1 + (self.turn in URGENT))
         proposals = []
         for window in windows:
             response = yield from JUDGE.search(known.both, frame, window, self.last)
