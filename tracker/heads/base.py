@@ -52,6 +52,7 @@ class Tuning:
     narrow: int = 160
     wide: int = 224
     widest: int = 352
+    survey: int = 512  # the occasional look for lookalikes
     unmistakable: float = 0.72  # above this, the narrowest window will do
     sure: float = 0.6  # above this, the next frame starts with the narrow window
     doubt: float = 0.5  # under this, look again in a wider window

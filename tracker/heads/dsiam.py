@@ -18,7 +18,7 @@ from tracker.heads.siamfc import ScalePyramid, responses
 from tracker.runtime.base import Array, Call, Runtime, Steps
 
 SIDE = 160
-APPEARANCE_LAMBDA, BACKGROUND_LAMBDA = 4.0, 10.0
+APPEARANCE_LAMBDA, BACKGROUND_LAMBDA = 8.0, 10.0
 APPEARANCE_RATE = 0.15
 FADE_SIGMA = 48.0  # crop pixels
 

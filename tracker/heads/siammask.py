@@ -11,7 +11,6 @@ from tracker.heads.segments import Segment
 from tracker.runtime.base import Array, Call, Runtime, Steps
 
 MASK_BOX_SHARE = 0.5  # of the prompt, from the last mask's box; the rest is the tracked box
-PRIOR_GAIN = 1.0
 
 
 def _prompt(last: Segment) -> Box:
@@ -41,9 +40,7 @@ class SiamMask(Attention):
         window, side = window._replace(step=window.step / MASK_ZOOM), MASK_SIDE // 4
         prior = np.zeros((1, side, side, 1), np.float32)
         if last:
-            prior[0, :, :, 0] = PRIOR_GAIN * (
-                0.5 + 0.5 * np.tanh(last.resampled(window.region, side, side) / 2)
-            )
+            prior[0, :, :, 0] = 0.5 + 0.5 * np.tanh(last.resampled(window.region, side, side) / 2)
         inputs = window.crop(frame), window.corners_of(prompt), prior, *template.keys_and_values
         (logits,) = yield Call(_segment, inputs)
         return Segment(np.nan_to_num(logits[0]), window.region, box)

@@ -31,7 +31,15 @@ def _search(runtime: Runtime, pixels: Array, kernel: Array) -> Sequence[Array]:
 
 
 class SiamRPN(Head[Kernels]):
-    tuning = Tuning(doubt=0.4, sure=0.5, lost=0.2, regain=0.35, refresh_score=0.45, stale=0.55)
+    tuning = Tuning(
+        unmistakable=0.68,
+        sure=0.55,
+        doubt=0.45,
+        lost=0.33,
+        regain=0.43,
+        refresh_score=0.45,
+        stale=0.55,
+    )
 
     def embed(self, first: Exemplar) -> Steps[Kernels]:
         (kernel,) = yield Call(_kernel, (first.pixels,), on_device=True)

@@ -41,6 +41,7 @@ def _corners(samples: np.ndarray) -> np.ndarray:
 class SINT(Head[Array]):
     tuning = Tuning(
         widest=288,
+        survey=288,
         doubt=0.35,
         sure=0.45,
         lost=0.25,

@@ -11,8 +11,8 @@ from tracker.tracking.colours import Colours, palette
 from tracker.tracking.likeness import Description, best_likeness, describe
 from tracker.tracking.scanning import same_place
 
-MOST_LOOKALIKES, MOST_AT_ONCE = 10, 3
-LOOKALIKE_SCORE = 0.25
+MOST_LOOKALIKES, MOST_AT_ONCE = 16, 5
+LOOKALIKE_SCORE = 0.15
 
 
 class Appearance:

@@ -21,7 +21,7 @@ LENIENCE = 0.55  # with the usual colours in the expected place, a low score is 
 FAINT = 0.1  # while lost, the best guess follows peaks above this
 BRIEFLY = 2  # frames lost before a candidate has to prove itself
 SOONEST_REFRESH = 4  # frames
-SURVEY_EVERY = 75  # frames between wide looks for lookalikes
+FIRST_SURVEY_GAP, LONGEST_SURVEY_GAP = 25, 150  # frames between wide looks for lookalikes
 SETTLING = 10  # frames between finding the target again and a refresh
 
 
@@ -34,6 +34,7 @@ class Follower:
         self.nearby = NearbySearch(head, self.motion, self.appearance.colours)
         self.segment: Segment | None = None
         self.recovery: recovery.Recovery | None = None
+        self.survey_gap = FIRST_SURVEY_GAP
         self.lost_for = self.since_refresh = self.settling = self.until_survey = 0
 
     def start(self, frame: np.ndarray, box: Box) -> Steps[Result]:
@@ -79,7 +80,8 @@ class Follower:
         appearance.colours.learn(seen.colours, seen.score)
         self.until_survey -= 1
         if self.until_survey <= 0 and seen.score > tuning.sure and not self.settling:
-            self.until_survey, window = SURVEY_EVERY, self.motion.window(tuning.widest)
+            self.until_survey, window = self.survey_gap, self.motion.window(tuning.survey)
+            self.survey_gap = min(2 * self.survey_gap, LONGEST_SURVEY_GAP)
             around = yield from self.head.search(self.template, frame, window, self.motion.box)
             yield from appearance.note_lookalikes(frame, seen.peak, around.peaks)
         self.since_refresh, self.settling = self.since_refresh + 1, max(0, self.settling - 1)
