@@ -1,6 +1,7 @@
 """Slow work on a thread, behind a progress dialog, written as a plain call."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -13,6 +14,7 @@ from tracker.projects.exporting import CancelledError
 T = TypeVar("T")
 QUIET_MS = 300  # work that is quicker than this shows no dialog
 POLL_MS = 15
+WORK_SECONDS, REST_SECONDS = 0.01, 0.001
 
 
 class Task(QDialog):
@@ -24,6 +26,7 @@ class Task(QDialog):
         self.setMinimumWidth(400)
         self.title = title
         self._progress: tuple[int, int | None] = (0, None)
+        self._next_rest = 0.0
         self._cancellable, self._cancelled = cancellable, threading.Event()
         self._label, self._bar = QLabel(title), QProgressBar()
         self._label.setTextFormat(Qt.TextFormat.PlainText)
@@ -40,6 +43,10 @@ class Task(QDialog):
 
     def advance(self, done: int, total: int | None) -> None:
         self._progress = done, total
+        # Work that frees the GIL for each small write wins it straight back, starving the window.
+        if time.monotonic() > self._next_rest:
+            time.sleep(REST_SECONDS)
+            self._next_rest = time.monotonic() + WORK_SECONDS
         if self._cancelled.is_set():
             raise CancelledError("cancelled")
 

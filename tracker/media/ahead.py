@@ -4,13 +4,19 @@ import queue
 import threading
 from contextlib import closing
 
+import numpy as np
+
 from tracker.media.frames import Frame, Frames
 
 FRAMES_AHEAD = 3
+LARGEST_REUSED = 30 << 20  # bytes
 
 
 def read_ahead(frames: Frames) -> Frames:
     """The same frames, then the same error if any. Closing it stops the thread."""
+    # Once it has freed a block this large, glibc reuses frames' memory. Otherwise it gives each one
+    # back to the system, and the page faults cost as much as tracking does.
+    np.empty(LARGEST_REUSED, np.uint8)
     ready: queue.Queue[Frame | Exception | None] = queue.Queue(FRAMES_AHEAD)
     stopped = threading.Event()
 
