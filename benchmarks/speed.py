@@ -8,10 +8,12 @@ Speed is all `update` calls over their total time, with refreshes and lost frame
 
 import time
 from collections import defaultdict
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from common import clips, makers, parser_for, print_table
+from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
 
 from tracker.evaluation.metrics import success_auc
@@ -22,13 +24,16 @@ TURN = 25
 
 def plot(figures: dict[str, tuple[float, float]], path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained", dpi=120)
-    axes = figure.subplots()
-    for name, point in figures.items():
-        axes.plot(*point, "o" if name in HEADS else "s", color="C0" if name in HEADS else "grey")
-        axes.annotate(name, point, (6, -3), textcoords="offset points", fontsize=9)
+    axes, colours = figure.subplots(), cycle([*TABLEAU_COLORS, "black", "navy"])
+    for name, point in sorted(figures.items(), key=lambda item: -item[1][1]):
+        axes.plot(
+            *point, "o" if name in HEADS else "x", label=name, color=next(colours), ms=7, mew=2
+        )
+    figure.legend(loc="outside right center", frameon=False)
     axes.set(xscale="log", xlabel="Speed, as a multiple of TrackerNano's", ylabel="Success AUC")
     ticks = (0.1, 0.25, 0.5, 1, 2, 4)
     axes.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
+    axes.minorticks_off()
     axes.margins(x=0.15)
     axes.grid(alpha=0.3)
     figure.savefig(path)
