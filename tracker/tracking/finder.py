@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from tracker.crops import EXEMPLAR, Window
 from tracker.geometry import Box, checked_box
 from tracker.heads.base import Exemplar, Peak, Response
 from tracker.heads.siamfc import SiamFC
@@ -20,7 +21,8 @@ SCALE_STEP = 1.35
 TILE = 512
 MOST_PIXELS = 24e6  # of crops at one scale; smaller targets than this allows are not looked for
 PROPOSALS = 24
-LEAST_SCORE = 0.55
+LEAST_SCORE = 0.6
+SURROUNDINGS_BLUR = 33, 33
 HEAT_SIDE = 320
 
 
@@ -55,7 +57,7 @@ class Finder:
         height, width = example.shape[:2]
         self._box = checked_box((0, 0, width, height) if box is None else box, width, height)
         self._runtime = runtime_for(settings)
-        exemplar = Exemplar.cut(example, self._box)
+        exemplar = _with_surroundings(example, self._box)
         (self._kernels,) = self._runtime.finish([PROPOSER.embed(exemplar)])
         (self._memory,) = self._runtime.finish([JUDGE.embed(exemplar)])
 
@@ -90,6 +92,19 @@ class Finder:
     def _settle(self, frame: np.ndarray, proposal: Peak) -> Steps[Peak | None]:
         peak = yield from look_closely(self._memory, frame, proposal)
         return peak and peak._replace(score=(peak.score * proposal.score) ** 0.5)
+
+
+def _with_surroundings(example: np.ndarray, box: Box) -> Exemplar:
+    """Runs the picture's edges outward. Plain padding would make a tight cut-out a rectangle."""
+    exemplar = Exemplar.cut(example, box)
+    edges = Window.on(box).corners_of(Box(0, 0, example.shape[1], example.shape[0]))[0]
+    left, top, right, bottom = np.add(edges, (1, 1, -1, -1)).round().clip(0, EXEMPLAR).astype(int)
+    if (known := exemplar.pixels[0, top:bottom, left:right].copy()).size:
+        margins = top, EXEMPLAR - bottom, left, EXEMPLAR - right
+        extended = cv2.copyMakeBorder(known, *margins, cv2.BORDER_REPLICATE)
+        exemplar.pixels[0] = cv2.blur(extended, SURROUNDINGS_BLUR)
+        exemplar.pixels[0, top:bottom, left:right] = known
+    return exemplar
 
 
 def _distinct(peaks: Iterable[Peak], most: int = 200) -> list[Peak]:
