@@ -9,6 +9,8 @@ from tracker.media.effects import blur_regions, crop_view
 from tracker.projects.exporting import export_project, write_project
 from tracker.projects.follow import Follow
 from tracker.projects.outputs import Output
+from tracker.projects.privacy import place_unknown
+from tracker.projects.target import Target
 from tracker.tracking.result import Result
 
 SHARP, HIDDEN = 20, 6  # the scene's detail is about 40
@@ -63,6 +65,21 @@ def test_blur_distrusts_a_redetection_that_was_there_all_along(start, script, re
     assert leaks(frames) == [] and exported.blurred_whole == [range(20, FRAMES)]
     frames, exported = render(exported.project.with_keyframe(1, 30, truth(RED, 30)), "blur")
     assert leaks(frames) == [] and exported.blurred_whole == [range(20, 30)]
+
+
+@pytest.mark.parametrize(("returns_at", "unknown"), [(200, range(10, 40)), (12, range(0))])
+def test_blur_distrusts_a_track_that_stayed_on_an_occluder(returns_at, unknown):
+    """The score dips on frame 10. Tracking back from a re-detection may not join the track."""
+    here, there = Box(10, 10, 20, 20), Box(returns_at, 10, 20, 20)
+    target = Target(1, "walker").with_keyframe(0, here)
+    track = target.track
+    for frame in range(1, 40):
+        result = Result(
+            here if frame < 30 else there, 0.5 if frame == 10 else 0.8, False, frame == 35
+        )
+        track = track.written(frame, result, 0, 30 <= frame < 35)
+    found = place_unknown([replace(target, track=track)], 40)
+    assert np.flatnonzero(found).tolist() == list(unknown)
 
 
 def test_frames_marked_absent_stay_sharp(start, render):

@@ -70,9 +70,10 @@ def _unknown(columns: Columns, sure: float) -> np.ndarray:
     missing = ~columns.visible & (columns.states != State.ABSENT)
     parts = refound_parts(columns)
     for frames in sorted(parts, key=lambda frames: abs(frames[0] - columns.origins[frames[0]])):
-        missing[frames] = np.median(columns.scores[frames]) < sure or _astray(
-            columns, frames[0], missing
-        )
+        astray = _astray(columns, frames[0], missing)
+        missing[frames] = astray or np.median(columns.scores[frames]) < sure
+        if astray:
+            missing[_since_first_doubt(columns, frames[0], sure)] = True
     unknown = missing.copy()
     # A tracker takes a few frames to admit a loss, and one that stays unsure may never admit it.
     for stretch in stretches(missing | (columns.scores < sure)):
@@ -81,9 +82,19 @@ def _unknown(columns: Columns, sure: float) -> np.ndarray:
     return unknown
 
 
+def _since_first_doubt(columns: Columns, frame: int, sure: float) -> np.ndarray:
+    """When two tracks disagree, the older may be the wrong one: an occluder that takes the box
+    lowers the score only while it does so.
+    """
+    origin = columns.origins[frame]
+    earlier = np.arange(origin, frame, np.sign(frame - origin))
+    earlier = earlier[columns.visible[earlier]]
+    return earlier[np.logical_or.accumulate(columns.scores[earlier] < sure)]
+
+
 def _astray(columns: Columns, frame: int, missing: np.ndarray) -> bool:
     """A fill that reaches the frame before the loss should arrive where the target was then.
-    If it does not, what was re-found was there all along, and is something else.
+    If it does not, one of the two tracks follows something else.
     """
     before = frame + np.sign(columns.origins[frame] - frame)
     if columns.states[frame] != State.FILLED or not columns.visible[before]:
