@@ -14,7 +14,7 @@ import numpy as np
 from tracker.crops import Window
 from tracker.geometry import Box
 from tracker.heads.base import Exemplar, Response
-from tracker.heads.siamfc import ScalePyramid, responses
+from tracker.heads.siamfc import ScalePyramid, exemplar_kernels, responses
 from tracker.runtime.base import Array, Call, Runtime, Steps
 
 SIDE = 160
@@ -56,16 +56,12 @@ def _embed(runtime: Runtime, pixels: Array) -> Sequence[Array]:
     return runtime.run("siamfc_embed", *runtime.run("backbone", pixels)[1:])
 
 
-def _kernels(runtime: Runtime, pixels: Array, corners: Array) -> Sequence[Array]:
-    return runtime.run("siamfc_kernels", *runtime.run("backbone", pixels)[1:], corners)
-
-
 def _learn(
     runtime: Runtime, pixels: Array, corners: Array, scene: Array, faded: Array, *known: Array
 ) -> Sequence[Array]:
     xp, kernels = runtime.xp, []
     for first, old, now in zip(
-        known[:2], known[2:], _kernels(runtime, pixels, corners), strict=True
+        known[:2], known[2:], exemplar_kernels(runtime, pixels, corners), strict=True
     ):
         varied = apply_transform(xp, solve_transform(xp, first, now, APPEARANCE_LAMBDA), first)
         kernels.append(old + APPEARANCE_RATE * (varied - old))
@@ -88,7 +84,7 @@ class DSiam(ScalePyramid[Dynamic]):
     tuning = dataclasses.replace(ScalePyramid.tuning, refresh_every=3, refresh_score=0.7)
 
     def embed(self, first: Exemplar) -> Steps[Dynamic]:
-        kernels = yield Call(_kernels, first, on_device=True)
+        kernels = yield Call(exemplar_kernels, first, on_device=True)
         return Dynamic(kernels, kernels, ())
 
     def refresh(

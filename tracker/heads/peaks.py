@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
+import cv2
 import numpy as np
 
 from tracker.crops import Window
@@ -18,6 +19,13 @@ def strongest(scores: np.ndarray) -> np.ndarray:
     """Indices of the flat scores worth decoding, best first. None if any is NaN."""
     (chosen,) = (scores >= FAINTEST * scores[scores.argmax()]).nonzero()
     return chosen[scores[chosen].argsort()[: -MOST_CELLS - 1 : -1]]
+
+
+def summits(scores: np.ndarray, most: int) -> list[tuple[int, int]]:
+    """Rows and columns of the highest local maxima."""
+    rows, columns = np.nonzero(scores >= cv2.dilate(scores, np.ones((3, 3), np.uint8)))
+    best = (-scores[rows, columns]).argsort(kind="stable")[:most]
+    return list(zip(rows[best].tolist(), columns[best].tolist(), strict=True))
 
 
 def merge(cells: Iterable[Sequence[float]], window: Window) -> list[Peak]:

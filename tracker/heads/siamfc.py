@@ -9,6 +9,7 @@ import numpy as np
 from tracker.crops import Window
 from tracker.geometry import Box
 from tracker.heads.base import Exemplar, Head, Peak, Response, Template, Tuning
+from tracker.heads.peaks import summits
 from tracker.runtime.base import Array, Call, Runtime, Steps
 
 SCALES = (1.0, 1 / 1.05, 1.05)
@@ -16,6 +17,12 @@ SCALE_PENALTY = 0.1  # in logits
 UPSAMPLE, STRIDE = 8, 8
 MOST_PEAKS = 4
 SOFTNESS = 2.5  # logits in one unit of the score's sigmoid
+
+
+def exemplar_kernels(
+    runtime: Runtime, pixels: Array, corners: Array, graphs: str = "siamfc"
+) -> Sequence[Array]:
+    return runtime.run(f"{graphs}_kernels", *runtime.run("backbone", pixels)[1:], corners)
 
 
 def responses(runtime: Runtime, maps: Sequence[Array], kernels: Sequence[Array]) -> list[Array]:
@@ -27,13 +34,6 @@ def responses(runtime: Runtime, maps: Sequence[Array], kernels: Sequence[Array])
 
 def to_score(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / (2 * SOFTNESS))
-
-
-def summits(logits: np.ndarray, most: int) -> list[tuple[int, int]]:
-    """Rows and columns of the highest local maxima."""
-    rows, columns = np.nonzero(logits >= cv2.dilate(logits, np.ones((3, 3), np.uint8)))
-    best = (-logits[rows, columns]).argsort(kind="stable")[:most]
-    return list(zip(rows[best].tolist(), columns[best].tolist(), strict=True))
 
 
 def upsampled_peak(logits: np.ndarray, row: int, column: int) -> tuple[float, float, float]:
@@ -89,7 +89,7 @@ class SiamFC(ScalePyramid[Sequence[Array]]):
     graphs = "siamfc"
 
     def _kernels(self, runtime: Runtime, pixels: Array, corners: Array) -> Sequence[Array]:
-        return runtime.run(f"{self.graphs}_kernels", *runtime.run("backbone", pixels)[1:], corners)
+        return exemplar_kernels(runtime, pixels, corners, self.graphs)
 
     def _search(self, runtime: Runtime, pyramid: Array, *kernels: Array) -> Sequence[Array]:
         features = runtime.run("backbone", pyramid.reshape(-1, *pyramid.shape[2:]))

@@ -8,7 +8,7 @@ import numpy as np
 from tracker.crops import Window
 from tracker.geometry import Box
 from tracker.heads.base import Exemplar, Head, Peak, Response, Tuning
-from tracker.heads.siamfc import summits
+from tracker.heads.peaks import summits
 from tracker.runtime.base import Array, Call, Runtime, Steps
 
 GRID = 15  # coarse samples across the window

@@ -21,10 +21,16 @@ class Appearance:
         self.recent: Exemplar | None = None
         self.colours = Colours(palette(frame, Peak(1.0, *box.centre, box.w, box.h)), scene)
         self.lookalikes: deque[Description] = deque(maxlen=MOST_LOOKALIKES)
+        self._described: list[Description] = []  # the exemplars, once a comparison has needed them
 
     @property
     def exemplars(self) -> list[Exemplar]:
         return [self.first] if self.recent is None else [self.first, self.recent]
+
+    def cut_recent(self, frame: np.ndarray, box: Box) -> Exemplar:
+        self.recent = Exemplar.cut(frame, box)
+        del self._described[1:]
+        return self.recent
 
     def note_lookalikes(self, frame: np.ndarray, target: Peak, peaks: list[Peak]) -> Steps[None]:
         """Whatever scores well beside a sure sighting of the target is something else."""
@@ -39,8 +45,8 @@ class Appearance:
         """Whether the peak is more like one of the lookalikes than like the target."""
         if not self.lookalikes:
             return False
-        subject, own = (yield from describe(Exemplar.cut(frame, peak.box))), []
-        for exemplar in self.exemplars:
-            own.append((yield from describe(exemplar)))
+        subject = yield from describe(Exemplar.cut(frame, peak.box))
+        for exemplar in self.exemplars[len(self._described) :]:
+            self._described.append((yield from describe(exemplar)))
         rival = yield from best_likeness(subject, self.lookalikes)
-        return rival > (yield from best_likeness(subject, own))
+        return rival > (yield from best_likeness(subject, self._described))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tracker.crops import EXEMPLAR, Window
+from tracker.crops import EXEMPLAR, TARGET, Window
 from tracker.geometry import Box, checked_box
 from tracker.heads.base import Exemplar, Peak, Response
 from tracker.heads.siamfc import SiamFC
@@ -61,7 +61,7 @@ class Finder:
         (self._kernels,) = self._runtime.finish([PROPOSER.embed(exemplar)])
         (self._memory,) = self._runtime.finish([JUDGE.embed(exemplar)])
 
-    def search(self, frame: np.ndarray, most: int = 5, least_score: float = LEAST_SCORE) -> Found:
+    def search(self, frame: np.ndarray, most: int = 5) -> Found:
         frame = as_bgr(frame)
         height, width = frame.shape[:2]
         responses = self._runtime.finish(
@@ -74,14 +74,14 @@ class Finder:
         proposals = _distinct(peak for response in responses for peak in response.peaks)
         looks = [self._settle(frame, peak) for peak in proposals[: max(PROPOSALS, 2 * most)]]
         peaks = _distinct(peak for peak in self._runtime.finish(looks) if peak)
-        matches = [Match(peak.box, peak.score) for peak in peaks if peak.score >= least_score]
+        matches = [Match(peak.box, peak.score) for peak in peaks if peak.score >= LEAST_SCORE]
         return Found(matches[:most], _heat_map(responses, width, height))
 
     def sizes(self, width: int, height: int) -> Iterator[Box]:
         """From half the example's size, or 32 px if that is less, up to the whole picture."""
         _, _, w, h = self._box
         side = (w * h) ** 0.5
-        least = max(min(side / 2, 32), 8, 56 * (width * height / MOST_PIXELS) ** 0.5)
+        least = max(min(side / 2, 32), 8, TARGET * (width * height / MOST_PIXELS) ** 0.5)
         scale = SCALE_STEP ** np.ceil(np.log(least / side) / np.log(SCALE_STEP))
         while True:
             yield Box(0, 0, float(w * scale), float(h * scale))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tracker.geometry import Box, rotated_box
-from tracker.heads.base import Exemplar, Head, Peak
+from tracker.heads.base import Head, Peak
 from tracker.heads.segments import Segment
 from tracker.runtime.base import Steps
 from tracker.settings import Settings
@@ -92,10 +92,8 @@ class Follower:
         due = self.since_refresh >= tuning.refresh_every or stale
         if due and seen.colours.trust == 1 and seen.score > tuning.refresh_score:
             box, self.since_refresh = self.motion.box, 0
-            appearance.recent = Exemplar.cut(frame, box)
-            self.template = yield from self.head.refresh(
-                self.template, appearance.recent, frame, box
-            )
+            recent = appearance.cut_recent(frame, box)
+            self.template = yield from self.head.refresh(self.template, recent, frame, box)
 
     def _recover(self, frame: np.ndarray, near: Sighting | None, cut: bool) -> Steps[Peak | None]:
         self.lost_for += 1 + BRIEFLY * cut

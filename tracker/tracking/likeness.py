@@ -3,13 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from tracker.heads.base import Exemplar
+from tracker.heads.siamfc import exemplar_kernels
 from tracker.runtime.base import Array, Call, Runtime, Steps
 
 Description = Sequence[Array]
-
-
-def _describe(runtime: Runtime, pixels: Array, corners: Array) -> Description:
-    return runtime.run("siamfc_kernels", *runtime.run("backbone", pixels)[1:], corners)
 
 
 def _compare(runtime: Runtime, *layers: Array) -> Sequence[Array]:
@@ -17,7 +14,7 @@ def _compare(runtime: Runtime, *layers: Array) -> Sequence[Array]:
 
 
 def describe(crop: Exemplar) -> Steps[Description]:
-    return (yield Call(_describe, crop, on_device=True))
+    return (yield Call(exemplar_kernels, crop, on_device=True))
 
 
 def best_likeness(subject: Description, others: Iterable[Description]) -> Steps[float]:

@@ -23,7 +23,6 @@ PLACES_IN_TURN = 6
 # Sweeps that take two tiles: a flicker mends itself sooner, and a long absence should stay cheap.
 URGENT = range(10, 35)
 PROPOSAL_SCORE, FIRST_SCORE = 0.2, 0.25
-COLOUR_WEIGHT = 1.0
 # What a score less its colour mismatch must reach: where the target was, and anywhere else.
 NEAR_QUALITY, FAR_QUALITY = 0.48, 0.58
 
@@ -72,7 +71,7 @@ class Recovery:
 
     def _quality(self, frame: np.ndarray, peak: Peak) -> float:
         mismatch = 1 - self.appearance.colours.compare(frame, peak).likeness
-        return peak.score - COLOUR_WEIGHT * mismatch
+        return peak.score - mismatch
 
     def _knowledge(self) -> Steps[Knowledge]:
         if self.known is None:
