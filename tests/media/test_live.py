@@ -113,28 +113,37 @@ def test_a_file_on_a_server_loses_no_frame(server):
 
 
 @pytest.mark.parametrize(
-    ("manner", "cause"),
+    ("manner", "timeout", "cause"),
     [
-        ("refuse", "403"),
-        ("silent", "timed out after 0.4 s"),
-        ("stall", "0.4 s"),
-        ("cut", "stopped after"),
+        ("refuse", 60, "403"),
+        ("silent", 0.4, "timed out after 0.4 s"),
+        ("stall", 0.4, "0.4 s"),
+        ("cut", 60, "stopped after"),
     ],
 )
 def test_a_failing_stream_names_the_cause_but_not_the_password(
-    server, capfd, caplog, manner, cause
+    server, capfd, caplog, manner, timeout, cause
 ):
     av.logging.set_level(av.logging.DEBUG)
     caplog.set_level(1, "libav")
     with (
         pytest.raises(InputError, match=cause) as failure,
-        open_source(server(manner), timeout=0.4) as source,
+        open_source(server(manner), timeout=timeout) as source,
     ):
         list(source.frames())
     assert "127.0.0.1" in str(failure.value)
     assert failure.value.__context__ is None
     shown = [*traceback.format_exception(failure.value), *capfd.readouterr(), caplog.text]
     assert PASSWORD not in "".join(shown)
+
+
+def test_a_stall_is_named_though_the_last_frames_come_after_it(server):
+    with (
+        pytest.raises(InputError, match=r"timed out after 0\.4 s"),
+        open_source(server("stall"), timeout=0.4) as source,
+    ):
+        source._thread.join()  # so that FFmpeg's time-out comes before the reader's own
+        list(source.frames())
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,7 @@ def _feed(
 
 
 def _reason(error: av.FFmpegError, began: float, timeout: float) -> str:
-    if monotonic() - began >= timeout:
+    # A time-out interrupts a read, but the demuxer may give its last frames before it says so.
+    if isinstance(error, av.ExitError) or monotonic() - began >= timeout:
         return f"timed out after {timeout:g} s"
     return error.strerror or "unknown error"
