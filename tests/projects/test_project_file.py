@@ -1,5 +1,6 @@
 import json
 import shutil
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -133,3 +134,20 @@ def test_a_recording_is_a_project_numbered_as_its_video(tmp_path, script):
     assert list(project.target(1).keyframes) == [3, 6]
     assert project.target(1).result(9).box == truth(RED, 9)
     assert list(run_project(project)) == []
+
+
+@pytest.mark.parametrize("killed_at", [30, 47, 51])
+def test_a_killed_recording_opens_with_its_tracks(tmp_path, script, killed_at):
+    recording, target = Recording(tmp_path / "camera.mp4", SIZE, FPS), new_target([])
+    for n in range(killed_at):
+        results = {target: Result(truth(RED, n), 0.9, False)}
+        recording.write(Frame(n, n / FPS, picture(n)), results, [1] if n == 50 else [])
+    (tmp_path / "left").mkdir()
+    for name in ("camera.mp4", "camera.json"):
+        shutil.copy(tmp_path / name, tmp_path / "left")
+    recording.finish()
+    project = load_project(tmp_path / "left/camera.json")
+    length = project.video.length
+    assert killed_at - FPS <= length < killed_at and list(project.target(1).keyframes) == [0]
+    assert project.target(1).columns(0, length).visible.sum() >= killed_at - FPS
+    assert tracked(project).target(1).result(length - 1).box == truth(RED, length - 1)

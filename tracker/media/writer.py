@@ -40,6 +40,7 @@ class VideoWriter:
     ) -> None:
         """An odd width or height grows by one repeated pixel, which H.264 in browsers needs."""
         self.path, self.size, self.count = Path(path), (size[0], size[1]), 0
+        self.stored_size = size[0] + size[0] % 2, size[1] + size[1] % 2
         check_video_name(self.path)
         if audio_from and self.path.exists() and self.path.samefile(audio_from):
             raise OutputError(f"cannot write {path}: it is the input")
@@ -112,8 +113,8 @@ class VideoWriter:
             Fraction(fps).limit_denominator(1001),
             ENCODER_OPTIONS,
             time_base=Fraction(1, TICKS),
-            width=self.size[0] + self.size[0] % 2,
-            height=self.size[1] + self.size[1] % 2,
+            width=self.stored_size[0],
+            height=self.stored_size[1],
         )
         assert isinstance(stream, av.VideoStream)
         stream.colorspace = stream.color_primaries = stream.color_trc = BT709

@@ -15,7 +15,7 @@ from tracker.geometry import checked_box
 from tracker.projects.packing import pack_track, unpack_track
 from tracker.projects.project import Project
 from tracker.projects.target import BACKWARD, FORWARD, Target
-from tracker.projects.video import Video
+from tracker.projects.video import UNFINISHED, Video
 from tracker.settings import Settings
 
 FORMAT, VERSION = "siamtrack-project", 1
@@ -66,9 +66,20 @@ def load_project(path: Path, check: bool = True) -> Project:
         raise InputError(f"cannot open the project {path}: {error} is missing") from None
     except (ArithmeticError, AttributeError, TypeError, ValueError, zlib.error) as error:
         raise InputError(f"cannot open the project {path}: {error}") from None
+    if project.video.fingerprint == UNFINISHED and project.video.path.exists():
+        project = _salvaged(project)
     if check:
         project.video.check()
     return project
+
+
+def _salvaged(project: Project) -> Project:
+    """A killed recording's video and tracks each stop at their own last save."""
+    video = Project.create(project.video.path).video
+    if video.size != project.video.size:
+        return project
+    targets = tuple(target.cut_to(video.length) for target in project.targets)
+    return replace(project, video=video, targets=targets)
 
 
 def _relative(video: Path, folder: Path) -> str:

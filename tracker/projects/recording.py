@@ -13,11 +13,15 @@ from tracker.projects.project import Project
 from tracker.projects.project_file import save_project
 from tracker.projects.target import Target
 from tracker.projects.track import Track
+from tracker.projects.video import UNFINISHED, Video
 from tracker.tracking.result import Result
+
+SAVE_SECONDS = 1.0  # of video, between saves of the tracks so far
+SAVE_SHARE = 0.01  # of the length so far, if that is longer: a long project is slower to save
 
 
 class Recording:
-    """Writes the plain video to `path`, and on `finish` a project for it to `project_path`.
+    """Writes the plain video to `path`, and a project for it to `project_path`, both as it goes.
 
     The caller has asked about replacing both. Frames are numbered as the video holds them,
     whatever the camera dropped.
@@ -28,7 +32,8 @@ class Recording:
     ) -> None:
         self.path = Path(path)
         self.project_path = project_path or self.path.with_suffix(".json")
-        self.frames = 0
+        self.frames = self._next_save = 0
+        self._fps = fps
         for written in (self.path, self.project_path):
             check_output(written, force=True)
         self._targets: dict[int, Target] = {}
@@ -58,13 +63,21 @@ class Recording:
                 pending=frozenset(),
             )
         self.frames += 1
+        if self.frames > self._next_save:
+            self._next_save += round(max(SAVE_SECONDS * self._fps, SAVE_SHARE * self.frames))
+            size = self._video.stored_size
+            self._save(
+                Project(Video(self.path.absolute(), size, self._fps, self.frames, UNFINISHED))
+            )
 
     def finish(self) -> Project:
         """Closes the video and saves the project. Call it after an error too: it keeps the rest."""
         self._stack.close()
         if not self.frames:
             raise InputError("no frame was recorded")
-        project = Project.create(self.path)
+        return self._save(Project.create(self.path))
+
+    def _save(self, project: Project) -> Project:
         for target in self._targets.values():
             # A target deleted during the recording may have left its name to a later one.
             if any(other.name == target.name for other in project.targets):

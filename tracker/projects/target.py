@@ -115,6 +115,13 @@ class Target:
         after = [range(max(s.start, stop), s.stop) for s in self.absent]
         return replace(self, absent=_merged(before + after))
 
+    def cut_to(self, length: int) -> "Target":
+        """Without the keyframes and results of frames that a shorter video lacks."""
+        target = replace(self, track=self.track.without(np.arange(length, self.track.extent)))
+        for frame in self.keyframes:
+            target = target.without_keyframe(frame) if frame >= length else target
+        return target
+
     def with_head(self, head: str) -> "Target":
         """Another head drops the results, so that the next run tracks with it."""
         Settings(head=head)

@@ -9,6 +9,7 @@ from tracker.media.images import list_images
 from tracker.media.sources import Source, open_source
 
 SAMPLES, SAMPLE_BYTES = 64, 1 << 19
+UNFINISHED = "unfinished"  # stands for the fingerprint of a video that is still being recorded
 
 
 class VideoMissingError(InputError):
