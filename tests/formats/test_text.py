@@ -68,6 +68,15 @@ def test_a_table_of_boxes_may_give_names_labels_and_frames(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("last", "count"),
+    [("Total,6,8,10,12", 2), ("TOTAL:,,,10,12", 2), ("Total,9,9,9,9", 3), ("Cy,6,8,10,12", 3)],
+)
+def test_a_row_of_sums_is_no_target(tmp_path, last, count):
+    (tmp_path / "b.csv").write_text(f"name,x,y,w,h\nAnn,1,2,3,4\nBo,5,6,7,8\n{last}")
+    assert len(read_starts(tmp_path / "b.csv")) == count
+
+
 def test_rows_keep_their_not_a_numbers(tmp_path):
     (tmp_path / "truth.txt").write_text("NaN,NaN,NaN,NaN\n1,2,3,4\n")
     np.testing.assert_equal(read_rows(tmp_path / "truth.txt"), [[np.nan] * 4, [1, 2, 3, 4]])

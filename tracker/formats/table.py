@@ -56,13 +56,30 @@ def read_table(
             return None
         _, above, delimiter, names = max(candidates, key=lambda candidate: candidate[:2])
         _check_header(names, columns, f"{path}, line {-above}")
-        return [
-            _record(f"{path}, line {line}", names, cells, columns, delimiter)
+        rows = [
+            (line, cells)
             for line, cells in _rows(text, delimiter)
             if line > -above and [_column(cell, aliases) for cell in cells] != names
         ]
+        records = [_record(f"{path}, line {n}", names, row, columns, delimiter) for n, row in rows]
+        return records[:-1] if rows and _is_total(rows[-1][1][0], records) else records
     except csv.Error as error:
         raise InputError(f"cannot read {path} as a table: {error}") from None
+
+
+def _is_total(heading: str, records: list[Record]) -> bool:
+    """Whether the last row is a spreadsheet's sums. A target may be called Total too."""
+    *items, last = records
+    if not items or not re.fullmatch(r"(grand )?totals?:?|sum:?", heading, re.I):
+        return False
+    sums = [column for column, cell in last.cells.items() if cell != heading]
+    try:
+        return all(
+            abs(last.number(c) - sum(item.number(c) for item in items if c in item.cells)) < 0.51
+            for c in sums
+        )
+    except InputError:
+        return False
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
