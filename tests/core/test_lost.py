@@ -49,6 +49,18 @@ def test_a_lookalike_does_not_stand_in_for_the_lost_target():
     assert all(r.lost for r in follow(Tracker(), frames, boxes[0])[30:])
 
 
+@pytest.mark.parametrize("head", ["attention", "siamrpn"])
+def test_a_lookalike_that_was_taken_is_given_up_when_the_target_returns(head):
+    frames, boxes = walk([*line((100, 150), (120, 150), 25), *[None] * 25, *[(130, 160)] * 25])
+    for frame in frames[28:]:
+        twin = put(frame, (300, 170), colour=(28, 62, 214))
+    results = follow(Tracker(head), frames, boxes[0])
+    assert not results[49].lost and overlap(results[49].box, twin) > 0.5
+    assert overlaps(results[65:], boxes[65:]).min() > 0.6
+    (change,) = [index for index in range(50, 75) if results[index].refound]
+    assert results[change - 1].lost
+
+
 def test_walking_out_of_the_picture_and_back():
     path = line((380, 150), (580, 150), 26)
     frames, boxes = walk([p if p[0] < 500 else None for p in path + path[::-1]])

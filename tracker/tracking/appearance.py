@@ -1,6 +1,7 @@
 """What is known of a target's looks, whichever head tracks it."""
 
 from collections import deque
+from copy import copy
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from tracker.geometry import Box
 from tracker.heads.base import Exemplar, Peak
 from tracker.runtime.base import Steps
 from tracker.tracking.colours import Colours, palette
+from tracker.tracking.cuts import CutDetector
 from tracker.tracking.likeness import Description, best_likeness, describe
 from tracker.tracking.scanning import same_place
 
@@ -16,7 +18,7 @@ LOOKALIKE_SCORE = 0.15
 
 
 class Appearance:
-    def __init__(self, frame: np.ndarray, box: Box, scene: np.ndarray) -> None:
+    def __init__(self, frame: np.ndarray, box: Box, scene: CutDetector) -> None:
         self.first = Exemplar.cut(frame, box)
         self.recent: Exemplar | None = None
         self.colours = Colours(palette(frame, Peak(1.0, *box.centre, box.w, box.h)), scene)
@@ -26,6 +28,16 @@ class Appearance:
     @property
     def exemplars(self) -> list[Exemplar]:
         return [self.first] if self.recent is None else [self.first, self.recent]
+
+    def snapshot(self) -> "Appearance":
+        """A copy that does not learn what this one goes on to learn."""
+        twin = copy(self)
+        twin.restore(self)
+        return twin
+
+    def restore(self, other: "Appearance") -> None:
+        self.recent, self.colours = other.recent, other.colours.copy()
+        self.lookalikes, self._described = other.lookalikes.copy(), other._described.copy()
 
     def cut_recent(self, frame: np.ndarray, box: Box) -> Exemplar:
         self.recent = Exemplar.cut(frame, box)

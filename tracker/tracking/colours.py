@@ -1,12 +1,14 @@
 """The target's colours, which tell it from lookalikes and occluders that the network lets pass."""
 
 import math
+from copy import copy
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from tracker.heads.base import Peak
+from tracker.tracking.cuts import CutDetector
 
 SIDE, LEVELS = 24, 8
 FAST_RATE, SLOW_RATE, USUAL_RATE = 0.5, 0.05, 0.1
@@ -42,15 +44,22 @@ class Comparison(NamedTuple):
 class Colours:
     """Three palettes of one target: the first, a slow average and a fast one."""
 
-    def __init__(self, first: np.ndarray, scene: np.ndarray) -> None:
+    def __init__(self, first: np.ndarray, scene: CutDetector) -> None:
         self.palettes, self.usual = np.stack([first, first, first]), 0.95
-        self.scene = self.last_scene = scene  # thumbnails: now, and when the target was last seen
+        self.scene, self.last_seen_in = scene, scene.thumbnail
+
+    def copy(self) -> "Colours":
+        twin = copy(self)
+        twin.palettes = self.palettes.copy()
+        return twin
 
     def compare(self, frame: np.ndarray, peak: Peak) -> Comparison:
         seen = palette(frame, peak)
         likeness, expected, relit = self._likeness(seen), self.usual - TOLERANCE, False
         if likeness < expected:
-            gains = np.add(cv2.mean(self.last_scene), 1) / np.add(cv2.mean(self.scene), 1)
+            gains = np.add(cv2.mean(self.last_seen_in), 1) / np.add(
+                cv2.mean(self.scene.thumbnail), 1
+            )
             if np.abs(np.log(gains)).max() > LIGHT_CHANGE:
                 corrected = self._likeness(palette(frame, peak, gains[:3]))
                 likeness, relit = max(likeness, corrected), corrected > likeness
@@ -61,7 +70,7 @@ class Colours:
 
     def learn(self, seen: Comparison, weight: float) -> None:
         self.usual += USUAL_RATE * (seen.likeness - self.usual)
-        self.last_scene = self.scene
+        self.last_seen_in = self.scene.thumbnail
         fast = 1.0 if seen.relit else FAST_RATE * weight
         for known, rate in ((self.palettes[1], SLOW_RATE * weight), (self.palettes[2], fast)):
             cv2.accumulateWeighted(seen.palette, known, rate)

@@ -10,6 +10,7 @@ from tracker.heads.segments import Segment
 from tracker.runtime.base import Steps
 from tracker.settings import Settings
 from tracker.tracking import recovery
+from tracker.tracking.appeal import Appeal
 from tracker.tracking.appearance import Appearance
 from tracker.tracking.cuts import CutDetector
 from tracker.tracking.motion import Motion
@@ -30,10 +31,11 @@ class Follower:
         self.head, self.tuning, self.settings, self.shape = head, head.tuning, settings, frame.shape
         self.motion = Motion(box, frame.shape[1], frame.shape[0], head.tuning)
         self.cuts = CutDetector(frame)
-        self.appearance = Appearance(frame, self.motion.box, self.cuts.thumbnail)
-        self.nearby = NearbySearch(head, self.motion, self.appearance.colours)
+        self.appearance = Appearance(frame, self.motion.box, self.cuts)
+        self.nearby = NearbySearch(head, self.motion, self.appearance)
         self.segment: Segment | None = None
         self.recovery: recovery.Recovery | None = None
+        self.appeal: Appeal | None = None
         self.survey_gap = FIRST_SURVEY_GAP
         self.lost_for = self.since_refresh = self.settling = self.until_survey = 0
 
@@ -43,7 +45,6 @@ class Follower:
 
     def advance(self, frame: np.ndarray) -> Steps[Result]:
         cut = self.cuts.is_cut(frame)
-        self.appearance.colours.scene = self.cuts.thumbnail
         self.motion.predict()
         seen = yield from self.nearby.search(self.template, frame, self.lost_for <= BRIEFLY)
         least = self.tuning.regain if self.lost_for else self.tuning.lost
@@ -54,10 +55,13 @@ class Follower:
         if seen and suspect and (yield from self.appearance.is_lookalike(frame, seen.peak)):
             seen = None
         if seen and convincing and self.lost_for <= BRIEFLY:
+            if seen.surprise > SUSPECT and seen.score < self.tuning.unmistakable:
+                self._doubt()
             self.motion.follow(seen.peak)
             yield from self._learn(frame, seen)
             score = seen.score
         elif found := (yield from self._recover(frame, seen if convincing else None, cut)):
+            self._doubt()
             self.motion.restart(found)
             score, self.settling = found.score, SETTLING
         else:
@@ -65,6 +69,8 @@ class Follower:
             self.motion.guess(seen.peak if seen and score > FAINT and not cut else None)
             return Result(self.motion.box, min(score, least), lost=True)
         refound, self.lost_for, self.recovery = self.lost_for > 0, 0, None
+        if self.appeal and (yield from self._overturned(self.appeal, frame, score)):
+            return Result(self.motion.box, self.tuning.lost, lost=True)
         return (yield from self._tracked(frame, self.motion.box, score, refound))
 
     def _tracked(self, frame: np.ndarray, box: Box, score: float, refound: bool) -> Steps[Result]:
@@ -97,12 +103,31 @@ class Follower:
 
     def _recover(self, frame: np.ndarray, near: Sighting | None, cut: bool) -> Steps[Peak | None]:
         self.lost_for += 1 + BRIEFLY * cut
-        if self.recovery is None:
-            size = self.motion.width, self.motion.height
-            self.recovery = recovery.Recovery(self.appearance, self.motion.box, *size)
-        found = None
+        self.recovery, found = self.recovery or self._new_search(), None
         if near:
-            found = yield from self.recovery.confirm(frame, near.peak, recovery.NEAR_QUALITY)
+            found = yield from self.recovery.confirm(frame, [near.peak], recovery.NEAR_QUALITY)
         if not (found or cut) and self.lost_for > BRIEFLY and self.settings.redetect == "on":
             found = yield from self.recovery.sweep(frame)
         return found if found and self.motion.in_view(found) else None
+
+    def _new_search(self) -> recovery.Recovery:
+        motion = self.motion
+        return recovery.Recovery(
+            self.appearance.snapshot(), motion.box, motion.width, motion.height
+        )
+
+    def _doubt(self) -> None:
+        if self.appeal is None and self.settings.redetect == "on":
+            self.appeal = Appeal(self.recovery or self._new_search(), self.template)
+
+    def _overturned(self, appeal: Appeal, frame: np.ndarray, score: float) -> Steps[bool]:
+        """Changing objects takes a lost frame, so that the new stretch is flagged for review."""
+        motion = self.motion
+        rival = yield from appeal.hear(frame, Peak(score, motion.cx, motion.cy, motion.w, motion.h))
+        self.appeal = appeal if appeal.frames_left else None
+        if rival is None or not motion.in_view(rival):
+            return False
+        self.template, self.lost_for, self.settling = appeal.template, 1, SETTLING
+        self.appearance.restore(appeal.search.appearance)
+        motion.restart(rival)
+        return True

@@ -6,7 +6,8 @@ import numpy as np
 
 from tracker.heads.base import Head, Peak, Response
 from tracker.runtime.base import Steps
-from tracker.tracking.colours import Colours, Comparison
+from tracker.tracking.appearance import Appearance
+from tracker.tracking.colours import Comparison
 from tracker.tracking.motion import Motion
 
 SMALL_SURPRISE = 16.0  # crop pixels from the expected place
@@ -26,8 +27,8 @@ class Sighting(NamedTuple):
 
 
 class NearbySearch:
-    def __init__(self, head: Head[Any], motion: Motion, colours: Colours) -> None:
-        self.head, self.tuning, self.motion, self.colours = head, head.tuning, motion, colours
+    def __init__(self, head: Head[Any], motion: Motion, appearance: Appearance) -> None:
+        self.head, self.tuning, self.motion, self.appearance = head, head.tuning, motion, appearance
         self.next_side = head.tuning.wide
         self.response: Response | None = None
 
@@ -59,7 +60,7 @@ class NearbySearch:
             prior = motion.prior(peak)
             if peak.score * prior <= best_merit or not motion.in_view(peak):
                 continue
-            colours = self.colours.compare(frame, peak)
+            colours = self.appearance.colours.compare(frame, peak)
             if (merit := peak.score * prior * colours.trust) > best_merit:
                 least = LEAST_TRUST * prior * (peak.score > self.tuning.unmistakable)
                 score = peak.score * max(colours.trust, least)

@@ -4,7 +4,7 @@ This uses the attention head, whichever head is tracking.
 """
 
 from collections.abc import Iterator
-from itertools import cycle, islice
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +19,12 @@ from tracker.tracking.scanning import CLOSE_LOOK, JUDGE, look_closely, tiles
 
 TILE = 448
 SCALES = (1.2, 1.2, 2.2, 1.0, 1.4, 0.6)  # of the last size; each finds targets within about 40%
-PLACES_IN_TURN = 6
+PLACES_IN_TURN, MOST_PEAKS = 6, 3
 # Sweeps that take two tiles: a flicker mends itself sooner, and a long absence should stay cheap.
 URGENT = range(10, 35)
-PROPOSAL_SCORE, FIRST_SCORE = 0.2, 0.25
+PROPOSAL_SCORE, FIRST_SCORE = 0.2, 0.2
 # What a score less its colour mismatch must reach: where the target was, and anywhere else.
-NEAR_QUALITY, FAR_QUALITY = 0.48, 0.58
+NEAR_QUALITY, FAR_QUALITY = 0.42, 0.54
 
 
 class Knowledge(NamedTuple):
@@ -42,26 +42,41 @@ class Recovery:
         self.known: Knowledge | None = None
 
     def sweep(self, frame: np.ndarray) -> Steps[Peak | None]:
-        """Search the next tile, and a few of the places where the target's colours are."""
-        known = yield from self._knowledge()
+        windows = self.next_windows(frame)
+        if self.turn in URGENT:
+            windows.append(next(self.tiles))
+        proposals = yield from self.propose(frame, windows)
+        return (yield from self.confirm(frame, proposals, FAR_QUALITY))
+
+    def next_windows(self, frame: np.ndarray) -> list[Window]:
+        """A few of the places where the target's colours are, and the next tile."""
         places = self.appearance.colours.likely_places(frame, *self.last[2:], 1 + PLACES_IN_TURN)
         self.turn += 1
         glances = (places[0], *places[1 + self.turn % 3 :: 3])
-        windows = [Window.on(place.box, CLOSE_LOOK) for place in glances]
-        windows += islice(self.tiles, 1 + (self.turn in URGENT))
-        proposals = []
+        return [*(Window.on(place.box, CLOSE_LOOK) for place in glances), next(self.tiles)]
+
+    def propose(self, frame: np.ndarray, windows: list[Window]) -> Steps[list[Peak]]:
+        known, proposals = (yield from self._knowledge()), []
         for window in windows:
             response = yield from JUDGE.search(known.both, frame, window, self.last)
-            proposals += [peak for peak in response.peaks[:3] if peak.score > PROPOSAL_SCORE]
+            proposals += [
+                peak for peak in response.peaks[:MOST_PEAKS] if peak.score > PROPOSAL_SCORE
+            ]
+        return proposals
+
+    def quality_at(self, frame: np.ndarray, place: Peak) -> Steps[float]:
+        peak = yield from look_closely((yield from self._knowledge()).both, frame, place)
+        return self._quality(frame, peak) if peak else 0.0
+
+    def confirm(
+        self, frame: np.ndarray, proposals: list[Peak], quality: float
+    ) -> Steps[Peak | None]:
+        """The best proposal's box, if it matches the first exemplar and beats the lookalikes."""
         if not proposals:
             return None
-        best = max(proposals, key=lambda peak: self._quality(frame, peak))
-        return (yield from self.confirm(frame, best, FAR_QUALITY))
-
-    def confirm(self, frame: np.ndarray, proposal: Peak, quality: float) -> Steps[Peak | None]:
-        """The target's box, if it matches the first exemplar and beats the lookalikes."""
         known = yield from self._knowledge()
-        peak = yield from look_closely(known.both, frame, proposal)
+        best = max(proposals, key=lambda peak: self._quality(frame, peak))
+        peak = yield from look_closely(known.both, frame, best)
         if peak is None or self._quality(frame, peak) < quality:
             return None
         original = yield from look_closely(known.first, frame, peak)
