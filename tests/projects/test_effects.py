@@ -82,6 +82,32 @@ def test_blur_distrusts_a_track_that_stayed_on_an_occluder(returns_at, unknown):
     assert np.flatnonzero(found).tolist() == list(unknown)
 
 
+def track_of(story):
+    """A letter a frame: lost, or on the left or right object; a capital is a re-detection."""
+    boxes = {"l": Box(10, 10, 20, 20), "r": Box(200, 10, 20, 20), "-": Box(0, 0, 20, 20)}
+    target = Target(1, "walker").with_keyframe(0, boxes["l"])
+    track = target.track
+    for frame, letter in enumerate(story[1:], 1):
+        filled = letter == "f"
+        box = boxes["r" if filled else letter.lower()]
+        result = Result(box, 0.1 if letter == "-" else 0.8, letter == "-", letter.isupper())
+        track = track.written(frame, result, 0, filled)
+    return replace(target, track=track)
+
+
+@pytest.mark.parametrize(
+    ("story", "unknown"),
+    [
+        ("lllll---fffffffffRrr---", range(5, 23)),
+        ("lllll---fffRrrrrrrrrrrr", range(5, 8)),
+        ("lllll---Rrrrrrrrrr-Llll", range(5, 23)),
+        ("lllll---Rrrrrrrrrr-Rrrr", [5, 6, 7, 18]),
+    ],
+)
+def test_blur_distrusts_a_redetection_that_is_brief_or_taken_back(story, unknown):
+    assert np.flatnonzero(place_unknown([track_of(story)], len(story))).tolist() == list(unknown)
+
+
 def test_frames_marked_absent_stay_sharp(start, render):
     project = start("hiding")
     frames, _ = render(project.with_target(project.target(1).with_absent(20, 28)), "blur")

@@ -71,7 +71,7 @@ def _unknown(columns: Columns, sure: float) -> np.ndarray:
     parts = refound_parts(columns)
     for frames in sorted(parts, key=lambda frames: abs(frames[0] - columns.origins[frames[0]])):
         astray = _astray(columns, frames[0], missing)
-        missing[frames] = astray or np.median(columns.scores[frames]) < sure
+        missing[frames] = astray or _unproven(columns, frames, sure)
         if astray:
             missing[_since_first_doubt(columns, frames[0], sure)] = True
     unknown = missing.copy()
@@ -82,22 +82,36 @@ def _unknown(columns: Columns, sure: float) -> np.ndarray:
     return unknown
 
 
+def _unproven(columns: Columns, frames: np.ndarray, sure: float) -> bool:
+    """A re-detection must score well and last. Its fill proves nothing: that follows whatever was
+    found, right or wrong, and is sure of it.
+    """
+    own = frames[columns.states[frames] != State.FILLED]
+    onward = np.sign(frames[-1] - columns.origins[frames[-1]])
+    lost_again = columns.states.take(frames[-1] + onward, mode="clip") in (State.LOST, State.FILLED)
+    fleeting = len(own) < (LONG_DOUBT if lost_again else 1)
+    return bool(fleeting or np.median(columns.scores[own]) < sure)
+
+
 def _since_first_doubt(columns: Columns, frame: int, sure: float) -> np.ndarray:
     """When two tracks disagree, the older may be the wrong one: an occluder that takes the box
-    lowers the score only while it does so.
+    lowers the score only while it does so, and a lookalike that is "found again" not at all.
     """
     origin = columns.origins[frame]
     earlier = np.arange(origin, frame, np.sign(frame - origin))
     earlier = earlier[columns.visible[earlier]]
-    return earlier[np.logical_or.accumulate(columns.scores[earlier] < sure)]
+    doubts = (columns.scores[earlier] < sure) | (columns.states[earlier] == State.REFOUND)
+    return earlier[np.logical_or.accumulate(doubts)]
 
 
 def _astray(columns: Columns, frame: int, missing: np.ndarray) -> bool:
     """A fill that reaches the frame before the loss should arrive where the target was then.
-    If it does not, one of the two tracks follows something else.
+    If it does not, one of the two tracks follows something else. So it does after a leap over one
+    lost frame, which is how the tracker takes back a mistake.
     """
-    before = frame + np.sign(columns.origins[frame] - frame)
-    if columns.states[frame] != State.FILLED or not columns.visible[before]:
+    back = np.sign(columns.origins[frame] - frame)
+    before = frame + back * (1 + (columns.states[frame + back] == State.LOST))
+    if columns.states[frame + back] == State.ABSENT or not columns.visible[before]:
         return False
     joined = overlap(columns.boxes[frame], columns.boxes[before]) >= LEAST_JOINING_OVERLAP
     return bool(missing[before] or not joined)
@@ -115,9 +129,13 @@ class Blur:
     def apply(self, image: np.ndarray, frame: int) -> np.ndarray:
         if frame >= len(self.unknown) or self.unknown[frame]:
             return blur_everything(image, self._largest)
+        return blur_regions(image, self.regions(frame))
+
+    def regions(self, frame: int) -> list[Box | np.ndarray]:
         pairs = zip(self._targets, self._columns, strict=True)
-        present = [pair for pair in pairs if pair[1].states[frame] != State.ABSENT]
-        return blur_regions(image, [self._region(*pair, frame) for pair in present])
+        return [
+            self._region(*pair, frame) for pair in pairs if pair[1].states[frame] != State.ABSENT
+        ]
 
     def _region(self, target: Target, columns: Columns, frame: int) -> Box | np.ndarray:
         sure = columns.scores[frame] >= target.tuning.sure
