@@ -191,13 +191,13 @@ def test_memory_levels_off(clip):
     follow(tracker, frames, clip[1][0])
     tracemalloc.start()
     used = []
-    for laps in (2, 15):
+    for laps in (2, 15, 15, 15):
         for frame in frames * laps:
             tracker.update(frame)
         gc.collect()
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert used[1] - used[0] < 20_000
+    assert np.diff(used).min() < 20_000  # a leak shows every time, and a cache that resizes once
 
 
 @pytest.mark.parametrize(

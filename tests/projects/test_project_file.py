@@ -1,6 +1,5 @@
 import json
 import shutil
-import shutil
 from dataclasses import replace
 
 import numpy as np
