@@ -45,6 +45,9 @@ class Box(NamedTuple):
         """Left, top, right, bottom."""
         return self.x, self.y, self.x + self.w, self.y + self.h
 
+    def towards(self, other: "Box", share: float) -> "Box":
+        return Box(*(own + share * (new - own) for own, new in zip(self, other, strict=True)))
+
     def clipped(self, width: float, height: float) -> "Box":
         """The part inside a picture of this size; it has no area if the box lies outside."""
         x1, y1, x2, y2 = self.corners

@@ -49,6 +49,22 @@ def test_a_lookalike_does_not_stand_in_for_the_lost_target():
     assert all(r.lost for r in follow(Tracker(), frames, boxes[0])[30:])
 
 
+def test_a_lookalike_of_another_size_is_not_taken_straight_after_a_loss():
+    frames, boxes = walk([*line((100, 150), (120, 150), 25), *[None] * 15])
+    for frame in frames[25:]:
+        put(frame, (380, 170), 95, (28, 58, 214))
+    assert all(r.lost for r in follow(Tracker(), frames, boxes[0])[25:])
+
+
+@pytest.mark.parametrize("length", [28, 95])
+def test_the_target_itself_is_found_again_at_another_size(length):
+    frames, boxes = walk([*line((100, 150), (120, 150), 25), *[None] * 45])
+    for frame in frames[35:]:
+        truth = put(frame, (380, 170), length)
+    last = follow(Tracker(), frames, boxes[0])[-1]
+    assert not last.lost and overlap(last.box, truth) > 0.6
+
+
 @pytest.mark.parametrize("head", ["attention", "siamrpn"])
 def test_a_lookalike_that_was_taken_is_given_up_when_the_target_returns(head):
     frames, boxes = walk([*line((100, 150), (120, 150), 25), *[None] * 25, *[(130, 160)] * 25])

@@ -14,6 +14,7 @@ from tracker.runtime.torch_runtime import TorchRuntime
 from tracker.runtime.weights import read_checked
 from tracker.settings import CHECKPOINT, HEADS, SHIPPED_WEIGHTS
 from tracker.training.export import example_inputs, export_weights
+from tracker.training.quantise import Tail
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +38,13 @@ def test_the_8_bit_backbone_holds_the_checkpoints_weights_in_7_bits(network):
     """Wider weights would overflow the 16-bit sums that processors without VNNI use."""
     graph = onnx.load(SHIPPED_WEIGHTS / "backbone.onnx").graph
     arrays = [onnx.numpy_helper.to_array(item) for item in graph.initializer]
-    weights = [array for array in arrays if array.dtype == np.int8 and array.ndim == 4]
+    weights = [array for array in arrays if array.dtype == np.int8 and array.ndim > 1]
     assert len(weights) > 20 and max(np.abs(array).max() for array in weights) <= 64
-    # Equalising scales the neck's columns, and its bias stays as trained.
-    bias = network.backbone.neck.bias.numpy()
-    assert any(np.array_equal(array, bias) for array in arrays)
+    # Equalising rescales every layer, and leaves the output's bias as trained.
+    bias = Tail(network.backbone.to16[-1][-1], network.backbone.neck).bias.detach().numpy()
+    assert any(
+        array.shape == bias.shape and np.allclose(array, bias, atol=1e-5) for array in arrays
+    )
 
 
 @pytest.fixture(scope="module")

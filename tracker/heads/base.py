@@ -33,6 +33,10 @@ class Peak(NamedTuple):
     w: float
     h: float
 
+    @classmethod
+    def on(cls, box: Box, score: float = 1.0) -> "Peak":
+        return cls(score, *box.centre, box.w, box.h)
+
     @property
     def box(self) -> Box:
         return Box.around(self.cx, self.cy, self.w, self.h)

@@ -33,9 +33,6 @@ class Backbone(nn.Module):
         self.neck = nn.Conv2d(96, WIDTH, 1)
 
     def forward(self, image: Tensor) -> Features:
-        return self.stages((image - MEAN) / DEVIATION)
-
-    def stages(self, normalised: Tensor) -> Features:
-        stride4 = self.to4(normalised)
+        stride4 = self.to4((image - MEAN) / DEVIATION)
         stride8 = self.to8(stride4)
         return Features(stride4, stride8, self.neck(self.to16(stride8)))

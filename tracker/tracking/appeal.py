@@ -14,10 +14,10 @@ from tracker.runtime.base import Steps
 from tracker.tracking.recovery import Recovery
 from tracker.tracking.scanning import same_place
 
-FRAMES, HEARING_EVERY = 60, 2
+FRAMES, HEARING_EVERY = 54, 3
 AROUND = 352  # crop pixels; a lookalike is often the target's neighbour
 # Qualities, as `Recovery` measures them.
-BEYOND_DOUBT, LEAST_RIVAL, MARGIN = 0.68, 0.4, 0.06
+BEYOND_DOUBT, LEAST_RIVAL, MARGIN = 0.66, 0.6, 0.12
 APART = 0.35
 
 
@@ -40,5 +40,6 @@ class Appeal:
         windows = search.next_windows(frame) if hearing % 2 else [Window.on(held.box, AROUND)]
         proposals = yield from search.propose(frame, windows)
         others = [peak for peak in proposals if not same_place(peak, held, APART)]
-        rival = yield from search.confirm(frame, others, max(LEAST_RIVAL, quality + MARGIN))
+        least = max(LEAST_RIVAL, quality + MARGIN)
+        rival = yield from search.confirm(frame, others, least, wariness=0)
         return None if rival and same_place(rival, held, APART) else rival

@@ -21,7 +21,7 @@ class Appearance:
     def __init__(self, frame: np.ndarray, box: Box, scene: CutDetector) -> None:
         self.first = Exemplar.cut(frame, box)
         self.recent: Exemplar | None = None
-        self.colours = Colours(palette(frame, Peak(1.0, *box.centre, box.w, box.h)), scene)
+        self.colours = Colours(palette(frame, Peak.on(box)), scene)
         self.lookalikes: deque[Description] = deque(maxlen=MOST_LOOKALIKES)
         self._described: list[Description] = []  # the exemplars, once a comparison has needed them
 
@@ -53,12 +53,12 @@ class Appearance:
                 seen.append(peak)
                 self.lookalikes.append((yield from describe(Exemplar.cut(frame, peak.box))))
 
-    def is_lookalike(self, frame: np.ndarray, peak: Peak) -> Steps[bool]:
-        """Whether the peak is more like one of the lookalikes than like the target."""
+    def lead(self, frame: np.ndarray, peak: Peak) -> Steps[float]:
+        """How much more the peak is like the target than like any of the lookalikes."""
         if not self.lookalikes:
-            return False
+            return 1.0
         subject = yield from describe(Exemplar.cut(frame, peak.box))
         for exemplar in self.exemplars[len(self._described) :]:
             self._described.append((yield from describe(exemplar)))
         rival = yield from best_likeness(subject, self.lookalikes)
-        return rival > (yield from best_likeness(subject, self._described))
+        return (yield from best_likeness(subject, self._described)) - rival

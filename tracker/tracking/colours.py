@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from tracker.heads.base import Peak
+from tracker.heads.segments import Segment
 from tracker.tracking.cuts import CutDetector
 
 SIDE, LEVELS = 24, 8
@@ -20,18 +21,23 @@ _LINE = np.arcsin(np.linspace(-0.95, 0.95, SIDE)) / np.pi
 _PLACES = np.stack(np.meshgrid(_LINE, _LINE), 2).astype(np.float32)
 # Dithering softens the bins' edges, so a small change of light makes a small difference.
 _DITHER = np.random.default_rng(0).integers(-12, 13, (SIDE, SIDE, 3), np.int16)
-_BINS = [0, 1, 2], None, [LEVELS] * 3, [0, 256] * 3
+_BINS = [LEVELS] * 3, [0, 256] * 3
 
 
-def palette(frame: np.ndarray, peak: Peak, gains: np.ndarray | None = None) -> np.ndarray:
+def palette(
+    frame: np.ndarray, peak: Peak, gains: np.ndarray | None = None, within: Segment | None = None
+) -> np.ndarray:
     """The square root of the box's colour histogram, so that a dot product is a likeness to 1."""
     _, cx, cy, w, h = peak
     places = cv2.transform(_PLACES, np.array(((w, 0, cx - 0.5), (0, h, cy - 0.5))))
     samples = cv2.remap(frame, places, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     if gains is not None:
         samples = cv2.transform(samples, np.diag(gains))
-    counts = cv2.calcHist([cv2.add(samples, _DITHER, dtype=cv2.CV_8U)], *_BINS)
-    return np.sqrt(counts.ravel() * (1 / SIDE**2))
+    mask = within.covers(places) if within else None
+    counts = cv2.calcHist([cv2.add(samples, _DITHER, dtype=cv2.CV_8U)], [0, 1, 2], mask, *_BINS)
+    return np.sqrt(
+        counts.ravel() * (1 / (SIDE**2 if mask is None else max(1, cv2.countNonZero(mask))))
+    )
 
 
 class Comparison(NamedTuple):

@@ -1,12 +1,12 @@
 """The frame loop for one target, the same for every head."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tracker.geometry import Box, rotated_box
 from tracker.heads.base import Head, Peak
-from tracker.heads.segments import Segment
 from tracker.runtime.base import Steps
 from tracker.settings import Settings
 from tracker.tracking import recovery
@@ -15,9 +15,11 @@ from tracker.tracking.appearance import Appearance
 from tracker.tracking.cuts import CutDetector
 from tracker.tracking.motion import Motion
 from tracker.tracking.nearby import NearbySearch, Sighting
+from tracker.tracking.outline import Outline
 from tracker.tracking.result import Result
 
 SUSPECT = 24.0  # crop pixels; a longer jump may be on to a lookalike
+LEAP = 40.0  # after a loss or with a poor score, a longer one has to prove itself
 LENIENCE = 0.55  # with the usual colours in the expected place, a low score is a change of pose
 FAINT = 0.1  # while lost, the best guess follows peaks above this
 BRIEFLY = 2  # frames lost before a candidate has to prove itself
@@ -33,7 +35,7 @@ class Follower:
         self.cuts = CutDetector(frame)
         self.appearance = Appearance(frame, self.motion.box, self.cuts)
         self.nearby = NearbySearch(head, self.motion, self.appearance)
-        self.segment: Segment | None = None
+        self.outline = Outline(head, self.motion)
         self.recovery: recovery.Recovery | None = None
         self.appeal: Appeal | None = None
         self.survey_gap = FIRST_SURVEY_GAP
@@ -41,7 +43,7 @@ class Follower:
 
     def start(self, frame: np.ndarray, box: Box) -> Steps[Result]:
         self.template = yield from self.head.embed(self.appearance.first)
-        return (yield from self._tracked(frame, box, 1.0, refound=False))
+        return replace((yield from self._tracked(frame, 1.0, refound=False)), box=box)
 
     def advance(self, frame: np.ndarray) -> Steps[Result]:
         cut = self.cuts.is_cut(frame)
@@ -51,15 +53,19 @@ class Follower:
         if seen and seen.colours.trust == 1 and seen.surprise < SUSPECT:
             least *= LENIENCE
         convincing = seen is not None and seen.score >= least and not cut
-        suspect = seen and convincing and (self.lost_for or seen.surprise > SUSPECT)
-        if seen and suspect and (yield from self.appearance.is_lookalike(frame, seen.peak)):
+        plain = seen is not None and convincing and not self._needs_proof(seen)
+        suspect = seen and plain and (self.lost_for or seen.surprise > SUSPECT)
+        if seen and suspect and (yield from self.appearance.lead(frame, seen.peak)) < 0:
             seen = None
-        if seen and convincing and self.lost_for <= BRIEFLY:
+        refound = self.lost_for > 0
+        if seen and plain:
             if seen.surprise > SUSPECT and seen.score < self.tuning.unmistakable:
                 self._doubt()
             self.motion.follow(seen.peak)
             yield from self._learn(frame, seen)
-            score = seen.score
+            score, self.outline.carried = seen.score, 0
+        elif not (cut or self.lost_for) and (yield from self._carried(frame, seen)):
+            score = self.tuning.lost
         elif found := (yield from self._recover(frame, seen if convincing else None, cut)):
             self._doubt()
             self.motion.restart(found)
@@ -68,18 +74,31 @@ class Follower:
             self.nearby.next_side, score = self.tuning.wide, seen.score if seen else 0.0
             self.motion.guess(seen.peak if seen and score > FAINT and not cut else None)
             return Result(self.motion.box, min(score, least), lost=True)
-        refound, self.lost_for, self.recovery = self.lost_for > 0, 0, None
+        self.lost_for, self.recovery = 0, None
         if self.appeal and (yield from self._overturned(self.appeal, frame, score)):
             return Result(self.motion.box, self.tuning.lost, lost=True)
-        return (yield from self._tracked(frame, self.motion.box, score, refound))
+        return (yield from self._tracked(frame, score, refound))
 
-    def _tracked(self, frame: np.ndarray, box: Box, score: float, refound: bool) -> Steps[Result]:
-        last = None if refound else self.segment
-        self.segment = yield from self.head.segment(self.template, frame, self.motion.box, last)
-        if self.segment is None:
+    def _needs_proof(self, seen: Sighting) -> bool:
+        if self.recovery:
+            return self.lost_for > BRIEFLY or self.recovery.distance_to(seen.peak) > LEAP
+        return seen.surprise > LEAP and seen.score < self.tuning.doubt
+
+    def _tracked(self, frame: np.ndarray, score: float, refound: bool) -> Steps[Result]:
+        segment = yield from self.outline.trace(self.template, frame, refound)
+        box = self.motion.box
+        if segment is None:
             return Result(box, score, False, refound)
-        mask = self.segment.mask(*frame.shape[:2])
+        mask = segment.mask(*frame.shape[:2])
         return Result(box, score, False, refound, mask, rotated_box(mask, box))
+
+    def _carried(self, frame: np.ndarray, faint: Sighting | None) -> Steps[bool]:
+        peak = yield from self.outline.carry(self.template, frame, faint.peak if faint else None)
+        if peak:
+            self.motion.follow(peak)
+            self.appearance.colours.learn(self.appearance.colours.compare(frame, peak), 1.0)
+            yield from self._refresh(frame)
+        return peak is not None
 
     def _learn(self, frame: np.ndarray, seen: Sighting) -> Steps[None]:
         tuning, appearance = self.tuning, self.appearance
@@ -91,21 +110,26 @@ class Follower:
             around = yield from self.head.search(self.template, frame, window, self.motion.box)
             yield from appearance.note_lookalikes(frame, seen.peak, around.peaks)
         self.since_refresh, self.settling = self.since_refresh + 1, max(0, self.settling - 1)
-        if tuning.refresh_every is None or self.settings.update == "off" or self.settling:
+        if tuning.refresh_every is None:
             return
         # A falling score with the same colours is a change of pose, so the exemplar is stale.
         stale = self.since_refresh >= SOONEST_REFRESH and seen.score < tuning.stale
         due = self.since_refresh >= tuning.refresh_every or stale
         if due and seen.colours.trust == 1 and seen.score > tuning.refresh_score:
+            yield from self._refresh(frame)
+
+    def _refresh(self, frame: np.ndarray) -> Steps[None]:
+        if self.settings.update != "off" and not self.settling:
             box, self.since_refresh = self.motion.box, 0
-            recent = appearance.cut_recent(frame, box)
+            recent = self.appearance.cut_recent(frame, box)
             self.template = yield from self.head.refresh(self.template, recent, frame, box)
 
     def _recover(self, frame: np.ndarray, near: Sighting | None, cut: bool) -> Steps[Peak | None]:
         self.lost_for += 1 + BRIEFLY * cut
         self.recovery, found = self.recovery or self._new_search(), None
+        self.recovery.age += 1
         if near:
-            found = yield from self.recovery.confirm(frame, [near.peak], recovery.NEAR_QUALITY)
+            found = yield from self.recovery.confirm(frame, [near.peak])
         if not (found or cut) and self.lost_for > BRIEFLY and self.settings.redetect == "on":
             found = yield from self.recovery.sweep(frame)
         return found if found and self.motion.in_view(found) else None
@@ -123,7 +147,7 @@ class Follower:
     def _overturned(self, appeal: Appeal, frame: np.ndarray, score: float) -> Steps[bool]:
         """Changing objects takes a lost frame, so that the new stretch is flagged for review."""
         motion = self.motion
-        rival = yield from appeal.hear(frame, Peak(score, motion.cx, motion.cy, motion.w, motion.h))
+        rival = yield from appeal.hear(frame, Peak.on(motion.box, score))
         self.appeal = appeal if appeal.frames_left else None
         if rival is None or not motion.in_view(rival):
             return False

@@ -64,10 +64,13 @@ class Motion:
         self.cx, self.cy = self._inside(peak.cx, peak.cy) if peak else self.expected
         self.vx, self.vy = COASTING * self.vx, COASTING * self.vy
 
+    def correct(self, box: Box) -> None:
+        self.cx, self.cy = self._inside(*box.centre)
+        self._resize(box.w, box.h)
+
     def restart(self, peak: Peak) -> None:
-        self.cx, self.cy = self._inside(peak.cx, peak.cy)
+        self.correct(peak.box)
         self.vx = self.vy = 0.0
-        self._resize(peak.w, peak.h)
 
     def _inside(self, x: float, y: float) -> tuple[float, float]:
         return min(max(x, 0.0), self.width), min(max(y, 0.0), self.height)

@@ -3,13 +3,14 @@
 This uses the attention head, whichever head is tracking.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
-from tracker.crops import Window
+from tracker.crops import Window, step_for
 from tracker.geometry import Box
 from tracker.heads.attention import Memory
 from tracker.heads.base import Peak
@@ -23,8 +24,12 @@ PLACES_IN_TURN, MOST_PEAKS = 6, 3
 # Sweeps that take two tiles: a flicker mends itself sooner, and a long absence should stay cheap.
 URGENT = range(10, 35)
 PROPOSAL_SCORE, FIRST_SCORE = 0.2, 0.2
-# What a score less its colour mismatch must reach: where the target was, and anywhere else.
-NEAR_QUALITY, FAR_QUALITY = 0.42, 0.54
+# A candidate's quality is its score less its colour mismatch. Its merit is that, less these.
+MOST_FOR_SIZE, MOST_FOR_DISTANCE, MOST_FOR_RIVALRY = 0.2, 0.1, 0.12
+SIZE_SLACK, SIZE_DRIFT, SIZE_RANGE = 0.1, 0.005, 0.5  # in logs: at once, more a frame, to the most
+REACH, SPEED = 80.0, 40.0  # crop pixels from the last place to the most: at once, and more a frame
+CLEAR_LEAD = 0.2  # in likeness, over every lookalike
+LEAST_MERIT = 0.42
 
 
 class Knowledge(NamedTuple):
@@ -38,7 +43,7 @@ class Recovery:
     def __init__(self, appearance: Appearance, last: Box, width: int, height: int) -> None:
         self.appearance, self.last = appearance, last
         self.tiles = self._tiles(width, height)
-        self.turn = 0
+        self.turn = self.age = 0  # sweeps, and frames, since the loss
         self.known: Knowledge | None = None
 
     def sweep(self, frame: np.ndarray) -> Steps[Peak | None]:
@@ -46,7 +51,7 @@ class Recovery:
         if self.turn in URGENT:
             windows.append(next(self.tiles))
         proposals = yield from self.propose(frame, windows)
-        return (yield from self.confirm(frame, proposals, FAR_QUALITY))
+        return (yield from self.confirm(frame, proposals))
 
     def next_windows(self, frame: np.ndarray) -> list[Window]:
         """A few of the places where the target's colours are, and the next tile."""
@@ -68,21 +73,41 @@ class Recovery:
         peak = yield from look_closely((yield from self._knowledge()).both, frame, place)
         return self._quality(frame, peak) if peak else 0.0
 
+    def distance_to(self, peak: Peak) -> float:
+        """From the last known place, in crop pixels."""
+        return math.dist(self.last.centre, (peak.cx, peak.cy)) / step_for(*self.last[2:])
+
     def confirm(
-        self, frame: np.ndarray, proposals: list[Peak], quality: float
+        self,
+        frame: np.ndarray,
+        proposals: list[Peak],
+        least: float = LEAST_MERIT,
+        wariness: float = 1.0,
     ) -> Steps[Peak | None]:
         """The best proposal's box, if it matches the first exemplar and beats the lookalikes."""
+
+        def merit(peak: Peak) -> float:
+            return self._quality(frame, peak) - wariness * self._oddity(peak)
+
         if not proposals:
             return None
         known = yield from self._knowledge()
-        best = max(proposals, key=lambda peak: self._quality(frame, peak))
-        peak = yield from look_closely(known.both, frame, best)
-        if peak is None or self._quality(frame, peak) < quality:
+        peak = yield from look_closely(known.both, frame, max(proposals, key=merit))
+        if peak is None or (spare := merit(peak) - least) < 0:
             return None
         original = yield from look_closely(known.first, frame, peak)
         if original is None or original.score < FIRST_SCORE:
             return None
-        return None if (yield from self.appearance.is_lookalike(frame, peak)) else peak
+        lead = yield from self.appearance.lead(frame, peak)
+        rivalry = MOST_FOR_RIVALRY * (1 - lead / CLEAR_LEAD)
+        return peak if lead >= 0 and spare >= wariness * rivalry else None
+
+    def _oddity(self, peak: Peak) -> float:
+        """For changing size or place by more than the target could have since it was lost."""
+        growth = abs(math.log(peak.w * peak.h / (self.last.w * self.last.h))) / 2
+        size = (growth - SIZE_SLACK - SIZE_DRIFT * self.age) / SIZE_RANGE
+        distance = self.distance_to(peak) / (REACH + SPEED * self.age)
+        return MOST_FOR_SIZE * min(max(size, 0), 1) + MOST_FOR_DISTANCE * min(distance, 1)
 
     def _quality(self, frame: np.ndarray, peak: Peak) -> float:
         mismatch = 1 - self.appearance.colours.compare(frame, peak).likeness

@@ -11,6 +11,7 @@ from torch import Tensor
 from tracker.crops import MASK_SIDE, MASK_ZOOM
 from tracker.networks.attention import boxes_from_edges
 from tracker.networks.backbone import Features
+from tracker.networks.layers import box_coverage
 from tracker.networks.network import Network
 from tracker.networks.sasiam import SASiam
 from tracker.networks.siamfc import SiamFC, cosine_responses
@@ -131,8 +132,10 @@ def spoiled(masks: Tensor) -> Tensor:
 
 def siammask(batch: Batch) -> tuple[Tensor, Tensor]:
     size = (batch.truth[:, 2:] - batch.truth[:, :2]).repeat(1, 2)
-    prompt = batch.truth + 0.15 * torch.rand_like(size[:, :1]) * torch.randn_like(size) * size
-    prior = spoiled(batch.triple.search.mask)
+    noise = 0.08 * torch.rand_like(size[:, :1]) * torch.randn_like(size)
+    prompt, prior = batch.triple.guess + noise * size, spoiled(batch.triple.search.mask)
+    confined = torch.rand_like(prior[:, :, :1, :1]) < 0.5  # the last mask drifted with the box
+    prior = torch.where(confined, prior * box_coverage(prompt, prior, 4), prior)
     logits = batch.network.siammask(*batch.search[:2], batch.attended[2], prompt, prior)
     return losses.mask_loss(logits, batch.triple.search.mask, batch.present * batch.triple.has_mask)
 
@@ -154,7 +157,15 @@ def lessons(sint_loss: str = "contrastive") -> dict[str, Lesson]:
     pair_loss = {"contrastive": losses.contrastive_loss, "triplet": losses.triplet_loss}[sint_loss]
     pairs = Recipe(side=112, centred=True, absent=0.5, recent=False)
     close_ups = Recipe(
-        MASK_SIDE, True, MASK_ZOOM, absent=0, covered=0, coarse=0.1, masked_only=True
+        MASK_SIDE,
+        True,
+        MASK_ZOOM,
+        absent=0,
+        covered=0,
+        coarse=0.1,
+        drifted=0.6,
+        masked_only=True,
+        recent=False,
     )
     return {
         "attention": Lesson(attention, 1.0),

@@ -14,6 +14,7 @@ import onnx
 import torch
 from onnxruntime import quantization
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from tracker.crops import PADDING
 from tracker.networks.backbone import DEVIATION, Backbone
@@ -22,7 +23,7 @@ from tracker.training.tracing import trace
 
 # The backbone's last layers give one corner cell values hundreds of times the usual, which 8 bits
 # cannot hold. The attention head ignores that cell, so its input may be clipped.
-IN_FLOATS = re.compile(r"to16\.5\.2|to16\.5/Add|neck|(scores|edges)\.2")
+IN_FLOATS = re.compile(r"tail/.*Add|(scores|edges)\.2")
 FEATURE_LIMIT = 24.0
 
 
@@ -62,18 +63,37 @@ def equalised(backbone: Backbone, images: Tensor) -> Backbone:
     return net
 
 
+class Tail(nn.Module):
+    """The last projection, its residual sum and the neck, as two products with float outputs."""
+
+    def __init__(self, projection: Any, neck: Any) -> None:
+        super().__init__()
+        conv, mixing = fuse_conv_bn_eval(projection[0], projection[1]), neck.weight.flatten(1)
+        self.of_hidden = nn.Parameter((mixing @ conv.weight.flatten(1)).T)
+        self.of_stream = nn.Parameter(mixing.T)
+        self.bias = nn.Parameter(mixing @ conv.bias + neck.bias)
+
+    def forward(self, hidden: Tensor, stream: Tensor) -> Tensor:
+        return hidden @ self.of_hidden + stream @ self.of_stream + self.bias
+
+
 class PixelBackbone(nn.Module):
     """The backbone on BGRA pixel values less the padding grey, with the normalisation folded in."""
 
     def __init__(self, backbone: Any) -> None:
         super().__init__()
-        self.backbone = backbone
+        self.backbone, self.tail = backbone, Tail(backbone.to16[-1][-1], backbone.neck)
         first = self.backbone.to4[0][0]
         weight = first.weight.detach().flip(1) / (255 * DEVIATION)
         first.weight = nn.Parameter(torch.cat([weight, torch.zeros_like(weight[:, :1])], 1))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        return tuple(cells(*self.backbone.stages(*planes(pixels))))
+        stride4 = self.backbone.to4(*planes(pixels))
+        stream = stride8 = self.backbone.to8(stride4)
+        *blocks, (spread, expand, _) = self.backbone.to16
+        for block in blocks:
+            stream = block(stream)
+        return *cells(stride4, stride8), self.tail(*cells(expand(spread(stream)), stream))
 
 
 class _Feeds(quantization.CalibrationDataReader):
@@ -87,7 +107,9 @@ class _Feeds(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
-def _in_8_bits(model: onnx.ModelProto, inputs: Sequence[Tensor], **options: Any) -> onnx.ModelProto:
+def _in_8_bits(
+    model: onnx.ModelProto, inputs: Sequence[Tensor], *operators: str, **options: Any
+) -> onnx.ModelProto:
     with TemporaryDirectory() as folder:
         logging.disable(logging.WARNING)  # advice on optimising first, which the runtime does
         try:
@@ -95,7 +117,7 @@ def _in_8_bits(model: onnx.ModelProto, inputs: Sequence[Tensor], **options: Any)
                 model,
                 Path(folder, "graph.onnx"),
                 _Feeds(inputs),
-                op_types_to_quantize=["Conv", "Relu", "Add"],
+                op_types_to_quantize=["Conv", "Relu", "Add", *operators],
                 nodes_to_exclude=[n.name for n in model.graph.node if IN_FLOATS.search(n.name)],
                 per_channel=True,
                 # Without VNNI, two byte products are summed in 16 bits: 7-bit weights fit.
@@ -121,7 +143,13 @@ def quantised_backbone(backbone: Backbone, pixels: Tensor) -> onnx.ModelProto:
     model = trace(module, [centred[:1]])
     stem = next(node for node in model.graph.node if node.op_type == "Conv").input[0]
     as_bytes = {"scale": np.array(1, np.float32), "zero_point": np.array(PADDING, np.uint8)}
-    model = _in_8_bits(model, [centred], TensorQuantOverrides={stem: [as_bytes]})
+    model = _in_8_bits(
+        model,
+        [centred],
+        "MatMul",
+        TensorQuantOverrides={stem: [as_bytes]},
+        OpTypesToExcludeOutputQuantization=["MatMul"],
+    )
     entry = next(node for node in model.graph.node if stem in node.input)
     entry.CopyFrom(onnx.helper.make_node("Identity", entry.input[:1], entry.output, entry.name))
     model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8

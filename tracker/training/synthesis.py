@@ -33,6 +33,7 @@ class Recipe:
     covered: float = 0.04  # something hides the target, and its surroundings stay
     coarse: float = 0.3  # the target is 7 to 35 camera pixels across
     spinning: float = 0.14
+    drifted: float = 0.0  # the tracker's box has slid to a part of the target, or grown past it
     masked_only: bool = False
     recent: bool = True  # False draws no recent exemplar: the first stands in
 
@@ -43,6 +44,7 @@ class Triple(NamedTuple):
     search: View
     present: Tensor  # False where the search crop shows some other object
     has_mask: Tensor
+    guess: Tensor  # the tracker's own, drifted box of the target in the search crop
 
 
 class Dice:
@@ -221,14 +223,40 @@ class Story:
         )
 
 
+class Drift:
+    """How a tracker's box has gone wrong, and so how the crops that it centres are off."""
+
+    def __init__(self, dice: Dice, sighting: Tensor, share: float) -> None:
+        wrong = dice.chance(share, 1) & dice.chance(0.5, 4)
+        inward = (wrong * (0.04 + 0.2 * dice.normal(4))).view(-1, 2, 2)
+        inward = inward * (0.55 / inward.sum(1, keepdim=True).clamp(min=0.55))
+        self.edges = torch.cat([inward[:, 0], -inward[:, 1]], 1)  # in box sides
+        size = sighting[:, 6:].float()
+        context = self.context(size * (1 - inward.sum(1)))
+        self.zoom = (self.context(size) / context).log()
+        self.shift = (inward[:, 1] - inward[:, 0]) / 2 * size * EXEMPLAR / context[:, None]
+
+    @staticmethod
+    def context(size: Tensor) -> Tensor:
+        return (size + size.mean(1, keepdim=True)).prod(1).sqrt()
+
+    def of(self, box: Tensor) -> Tensor:
+        return box + self.edges * (box[:, 2:] - box[:, :2]).repeat(1, 2)
+
+
 def draw_triple(catalogue: Catalogue, render: Renderer, recipe: Recipe, batch: int) -> Triple:
     dice = Dice(batch, catalogue.pixels.device)
     story, normal, pixels = Story(catalogue, dice, recipe), dice.normal, catalogue.pixels
     start = 0 * story.progress
-    first = render(
-        pixels, story.shot(FIRST, start, 0.7 * normal(2), 0.02 * normal(), 0.2), EXEMPLAR
+    drift = Drift(dice, story.subjects[SEARCH], recipe.drifted)
+    misled = dice.chance(0.7, 1)  # the exemplar was cut after the drift
+    shift, zoom = (
+        0.7 * normal(2) + misled * drift.shift,
+        0.02 * normal() + misled[:, 0] * drift.zoom,
     )
-    recent = first = first._replace(box=first.box + normal(4))
+    first = render(pixels, story.shot(FIRST, start, shift, zoom, 0.2), EXEMPLAR)
+    box = torch.where(misled, drift.of(first.box), first.box)
+    recent = first = first._replace(box=box + normal(4))
     if recipe.recent:
         shot = story.shot(RECENT, story.progress, 2.5 * normal(2), 0.07 * normal(), 0.3)
         recent = render(pixels, shot, EXEMPLAR)
@@ -236,9 +264,10 @@ def draw_triple(catalogue: Catalogue, render: Renderer, recipe: Recipe, batch: i
     anywhere = (recipe.side - 70) * (dice.uniform(2) - 0.5)
     shift, zoom = torch.where(dice.chance(0.35, 1), 14 * normal(2), anywhere), 0.2 * normal()
     if recipe.centred:
-        shift, zoom = 3 * recipe.zoom**2 * normal(2), 0.08 * recipe.zoom * normal()
+        shift, zoom = recipe.zoom * (3 * normal(2) + drift.shift), 0.08 * normal() + drift.zoom
     shot = story.shot(SEARCH, start + 1, shift, zoom + math.log(recipe.zoom), 0.5)
     search = render(pixels, shot, recipe.side)
     extent = search.box[:, 2:] - search.box[:, :2]
     visible = (extent.amin(1) > 3) & (search.mask.sum((1, 2)) > 0.09 * extent[:, 0] * extent[:, 1])
-    return Triple(first, recent, search, story.present & visible, story.has_mask)
+    present = story.present & visible
+    return Triple(first, recent, search, present, story.has_mask, drift.of(search.box))
