@@ -62,6 +62,7 @@ class Tuning:
     doubt: float = 0.5  # under this, look again in a wider window
     lost: float = 0.38
     regain: float = 0.48  # what a lost target must score where it was last seen
+    appeals: bool = True  # go on looking after a doubtful find
     refresh_every: int | None = 20
     stale: float = 0.65  # under this, refresh early
     refresh_score: float = 0.5

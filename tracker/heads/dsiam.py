@@ -81,7 +81,16 @@ def _search(runtime: Runtime, pyramid: Array, *known: Array) -> Sequence[Array]:
 
 
 class DSiam(ScalePyramid[Dynamic]):
-    tuning = dataclasses.replace(ScalePyramid.tuning, refresh_every=3, refresh_score=0.7)
+    # An exemplar that follows the target's looks scores higher, and so does its drift.
+    tuning = dataclasses.replace(
+        ScalePyramid.tuning,
+        sure=0.74,
+        doubt=0.65,
+        lost=0.56,
+        regain=0.66,
+        refresh_every=3,
+        refresh_score=0.7,
+    )
 
     def embed(self, first: Exemplar) -> Steps[Dynamic]:
         kernels = yield Call(exemplar_kernels, first, on_device=True)

@@ -60,11 +60,8 @@ class Segment(NamedTuple):
 
     def confined(self, margin: float) -> "Segment":
         """To the tracked box, with this share of its size around it."""
-        scale, (x, y), (_, _, w, h) = (
-            len(self.logits) / self.region.w,
-            self.tracked.centre,
-            self.tracked,
-        )
+        scale = len(self.logits) / self.region.w
+        (x, y), (_, _, w, h) = self.tracked.centre, self.tracked
         centre = scale * (x - self.region.x), scale * (y - self.region.y)
         kept = Box.around(*centre, scale * w * (1 + 2 * margin), scale * h * (1 + 2 * margin))
         left, top, right, bottom = map(round, kept.clipped(*self.logits.shape).corners)

@@ -60,6 +60,7 @@ class ScalePyramid(Head[Template]):
         unmistakable=0.85,
         lost=0.5,
         regain=0.6,
+        appeals=False,  # boxes of a fixed ratio make poor exemplars for the judge
         refresh_every=None,
         window_reach=80,
         size_rate=0.6,

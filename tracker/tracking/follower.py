@@ -141,7 +141,7 @@ class Follower:
         )
 
     def _doubt(self) -> None:
-        if self.appeal is None and self.settings.redetect == "on":
+        if self.appeal is None and self.tuning.appeals and self.settings.redetect == "on":
             self.appeal = Appeal(self.recovery or self._new_search(), self.template)
 
     def _overturned(self, appeal: Appeal, frame: np.ndarray, score: float) -> Steps[bool]:
