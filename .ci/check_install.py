@@ -7,17 +7,17 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import tracker
-from tracker.cli.main import run
-from tracker.geometry import overlap
-from tracker.media.demo import demo_clip
-from tracker.settings import HEADS
+import siamtrack
+from siamtrack.cli.main import run
+from siamtrack.geometry import overlap
+from siamtrack.media.demo import demo_clip
+from siamtrack.settings import HEADS
 
 socket.socket = None
-assert Path(tracker.__file__).is_relative_to(sys.prefix) and not find_spec("torch")
+assert Path(siamtrack.__file__).is_relative_to(sys.prefix) and not find_spec("torch")
 frames, boxes = zip(*islice(demo_clip(), 20), strict=True)
 for head in HEADS:
-    follower = tracker.Tracker(head)
+    follower = siamtrack.Tracker(head)
     follower.init(frames[0], boxes[0])
     *_, last = map(follower.update, frames[1:])
     assert overlap(last.box, boxes[-1]) > 0.4, head

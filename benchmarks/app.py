@@ -19,14 +19,11 @@ import numpy as np
 from PyQt6.QtCore import QEvent, QEventLoop, QObject, QPoint, QSettings, Qt, QTimer
 from PyQt6.QtTest import QTest
 
-from gui.export_dialog import ExportDialog
-from gui.launch import start_qt, warm_up
-from gui.window import Window
-from tracker.geometry import Box
-from tracker.media.demo import write_demo
-from tracker.projects.project import Project
-from tracker.projects.project_file import save_project
-from tracker.projects.track import (
+from siamtrack.geometry import Box
+from siamtrack.media.demo import write_demo
+from siamtrack.projects.project import Project
+from siamtrack.projects.project_file import save_project
+from siamtrack.projects.track import (
     BLOCK_FRAMES,
     COLUMN_COUNT,
     SCALE,
@@ -36,7 +33,10 @@ from tracker.projects.track import (
     State,
     Track,
 )
-from tracker.settings import Settings
+from siamtrack.settings import Settings
+from siamtrack_gui.export_dialog import ExportDialog
+from siamtrack_gui.launch import start_qt, warm_up
+from siamtrack_gui.window import Window
 
 LONG_FRAMES, LONG_TARGETS = 100_000, 10
 MOST_STALL_MS = 50

@@ -2,10 +2,10 @@
 
 from unittest.mock import patch
 
-from tracker import Tracker
-from tracker.heads.dsiam import DSiam
-from tracker.heads.registry import REGISTRY
-from tracker.heads.siamfc import SiamFC
+from siamtrack import Tracker
+from siamtrack.heads.dsiam import DSiam
+from siamtrack.heads.registry import REGISTRY
+from siamtrack.heads.siamfc import SiamFC
 
 
 class RunningAverage(SiamFC):

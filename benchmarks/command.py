@@ -77,9 +77,9 @@ def make_files(short: Path, long: Path, args: argparse.Namespace) -> str:
     import av
     import cv2
 
-    from tracker.formats.boxes import parse_box
-    from tracker.media.demo import demo_clip
-    from tracker.media.sources import open_source
+    from siamtrack.formats.boxes import parse_box
+    from siamtrack.media.demo import demo_clip
+    from siamtrack.media.sources import open_source
 
     frames, clip, box = args.frames, args.clip, args.box
     if clip:

@@ -11,9 +11,9 @@ from altered import Clip
 from baselines import RunningAverageTracker
 from peers import peers
 
-from tracker import Tracker
-from tracker.evaluation.datasets import load_dataset
-from tracker.settings import HEADS
+from siamtrack import Tracker
+from siamtrack.evaluation.datasets import load_dataset
+from siamtrack.settings import HEADS
 
 Makers = dict[str, Callable[[], Any]]
 

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from common import clips, print_table
 
-from tracker import Box, Finder, settings
-from tracker.geometry import overlap
+from siamtrack import Box, Finder, settings
+from siamtrack.geometry import overlap
 
 FRAMES = 30, 90, 150
 HIT = 0.3  # overlap

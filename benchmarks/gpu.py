@@ -10,12 +10,12 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from tracker import Tracker, update_all
-from tracker.geometry import overlap
-from tracker.kernels import cpu
-from tracker.media.demo import demo_clip
-from tracker.runtime.loading import runtime_for
-from tracker.settings import HEADS, Settings
+from siamtrack import Tracker, update_all
+from siamtrack.geometry import overlap
+from siamtrack.kernels import cpu
+from siamtrack.media.demo import demo_clip
+from siamtrack.runtime.loading import runtime_for
+from siamtrack.settings import HEADS, Settings
 
 
 def microseconds(call) -> float:

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from common import print_table
 
-from tracker.kernels import cpu
+from siamtrack.kernels import cpu
 
 CASES = [
     ("depthwise_correlate", (1, 10, 10, 96), 4),

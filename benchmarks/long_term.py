@@ -11,9 +11,9 @@ import numpy as np
 from altered import ABSENT, PRESENT, SPELLS, Clip, with_absences
 from common import clips, makers, parser_for, print_table
 
-from tracker.evaluation import scoring
-from tracker.evaluation.datasets import Sequence
-from tracker.geometry import overlap
+from siamtrack.evaluation import scoring
+from siamtrack.evaluation.datasets import Sequence
+from siamtrack.geometry import overlap
 
 WITHIN, RIGHT, FOUND = 15, 0.5, 0.3  # frames; the overlaps of a right box and of a find
 

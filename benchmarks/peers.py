@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from tracker import Box, Result
+from siamtrack import Box, Result
 
 
 class OpenCVTracker:

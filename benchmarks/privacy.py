@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from common import print_table
 
-from tracker.evaluation.datasets import load_dataset
-from tracker.geometry import Box
-from tracker.projects.privacy import Blur, track_for_blur
-from tracker.projects.project import Project
-from tracker.settings import Settings
+from siamtrack.evaluation.datasets import load_dataset
+from siamtrack.geometry import Box
+from siamtrack.projects.privacy import Blur, track_for_blur
+from siamtrack.projects.project import Project
+from siamtrack.settings import Settings
 
 MOSTLY = 0.5
 

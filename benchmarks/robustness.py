@@ -8,8 +8,8 @@ from collections import defaultdict
 from altered import STRESS_FRAMES, STRESSES
 from common import clips, makers, parser_for, print_table
 
-from tracker.evaluation import scoring
-from tracker.evaluation.datasets import Sequence
+from siamtrack.evaluation import scoring
+from siamtrack.evaluation.datasets import Sequence
 
 
 def main() -> None:

@@ -14,8 +14,8 @@ from altered import Clip
 from common import clips, parser_for, print_table
 from peers import peers
 
-from tracker import Tracker, update_all
-from tracker.runtime.onnx_runtime import OnnxRuntime
+from siamtrack import Tracker, update_all
+from siamtrack.runtime.onnx_runtime import OnnxRuntime
 
 TARGETS, FRAMES = 10, 40
 

@@ -16,8 +16,8 @@ from common import clips, makers, parser_for, print_table
 from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
 
-from tracker.evaluation.metrics import success_auc
-from tracker.settings import HEADS
+from siamtrack.evaluation.metrics import success_auc
+from siamtrack.settings import HEADS
 
 TURN = 25
 

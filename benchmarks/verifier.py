@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 from common import clips, print_table
 
-from tracker import Box, settings
-from tracker.geometry import overlap
-from tracker.heads.base import Exemplar
-from tracker.runtime.loading import runtime_for
-from tracker.tracking.scanning import JUDGE, tiles
+from siamtrack import Box, settings
+from siamtrack.geometry import overlap
+from siamtrack.heads.base import Exemplar
+from siamtrack.runtime.loading import runtime_for
+from siamtrack.tracking.scanning import JUDGE, tiles
 
 FRAMES, EVERY, RECALL = 200, 25, 0.95
 

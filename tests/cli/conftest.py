@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from siamtrack.cli.main import run
+from siamtrack.media.demo import demo_clip
+from siamtrack.media.writer import VideoWriter
 from tests.projects.scenes import use_script, write_clip
-from tracker.cli.main import run
-from tracker.media.demo import demo_clip
-from tracker.media.writer import VideoWriter
 
 
 @pytest.fixture

@@ -43,6 +43,6 @@ def cut_short(source, path):
 
 def process(*arguments, before="", **options):
     """The command as a process of its own, after the statements `before`."""
-    code = f"{before}\nfrom tracker.cli.main import main\nmain()"
+    code = f"{before}\nfrom siamtrack.cli.main import main\nmain()"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], **pipes, **options)

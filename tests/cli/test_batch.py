@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from siamtrack.geometry import overlap
+from siamtrack.jobs import batch
+from siamtrack.jobs.ledger import Ledger
+from siamtrack.jobs.spec import Job
+from siamtrack.jobs.table import Entry, read_jobs
+from siamtrack.projects.outputs import Output
+from siamtrack.settings import Settings
 from tests.cli.helpers import RED_BOX, boxes_of, frames_of, refused, table
-from tracker.geometry import overlap
-from tracker.projects import batch
-from tracker.projects.job import Job
-from tracker.projects.job_file import Entry, read_jobs
-from tracker.projects.ledger import Ledger
-from tracker.projects.outputs import Output
-from tracker.settings import Settings
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from siamtrack.geometry import overlap
+from siamtrack.media.images import read_image, write_image
 from tests.cli.helpers import boxes_of, frames_of, refused, table
-from tracker.geometry import overlap
-from tracker.media.images import read_image, write_image
 
 
 @pytest.fixture

@@ -10,6 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from siamtrack.errors import InputError
+from siamtrack.geometry import overlap
+from siamtrack.media import demo
+from siamtrack.media.images import write_image
+from siamtrack.media.live import LiveSource
 from tests.cli.helpers import (
     BLUE_BOX,
     RED_BOX,
@@ -21,11 +26,6 @@ from tests.cli.helpers import (
     table,
 )
 from tests.projects.scenes import BLUE, FPS, FRAMES, RED, picture, read_video, truth, write_clip
-from tracker.errors import InputError
-from tracker.geometry import overlap
-from tracker.media import demo
-from tracker.media.images import write_image
-from tracker.media.live import LiveSource
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -188,7 +188,7 @@ def test_an_unplugged_camera_ends_with_a_message_and_the_results(siamtrack, scri
         assert (number, size, fps, timeout) == (3, (192, 128), 25, 2)
         return LiveSource("camera 3", feed(), fps, timeout, drops=False)
 
-    monkeypatch.setattr("tracker.media.camera.open_camera", open_camera)
+    monkeypatch.setattr("siamtrack.media.camera.open_camera", open_camera)
     camera = ("track 3 --size 192x128 --fps 25 --timeout 2 --box", RED_BOX)
     refused(siamtrack(*camera, "--out t.xml"), "unplugged; frames 0-11 were tracked and saved")
     assert Path("t.xml").read_text().count("<box ") == 12
@@ -210,7 +210,7 @@ def test_memory_does_not_grow_with_the_length(siamtrack, script, monkeypatch):
         tracemalloc.stop()
         return most
 
-    monkeypatch.setattr("tracker.media.camera.open_camera", open_camera)
+    monkeypatch.setattr("siamtrack.media.camera.open_camera", open_camera)
     script.updates = collections.deque(maxlen=1)
     peak(1)
     bound = peak(100) + 50_000
@@ -261,7 +261,7 @@ def test_the_demo_tracks_its_clip_and_never_replaces_an_earlier_one(siamtrack, m
 
 
 def test_no_command_opens_the_app(siamtrack, monkeypatch):
-    monkeypatch.setattr("tracker.cli.gui.command", lambda: print("the app"))
+    monkeypatch.setattr("siamtrack.cli.gui.command", lambda: print("the app"))
     assert siamtrack().out == "the app\n"
 
 

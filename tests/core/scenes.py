@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from tracker import Box
-from tracker.geometry import overlap
-from tracker.media import scenery
+from siamtrack import Box
+from siamtrack.geometry import overlap
+from siamtrack.media.demo import scenery
 
 RED, ORANGE, BLUE = (28, 34, 214), (24, 150, 236), (210, 90, 30)
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tracker.heads.dsiam import apply_transform, solve_transform
+from siamtrack.heads.dsiam import apply_transform, solve_transform
 
 SOURCE, WANTED = np.random.default_rng(0).normal(size=(2, 1, 5, 6, 2))
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracker import Box
-from tracker.crops import EXEMPLAR, PADDING, TARGET, Window
-from tracker.errors import InputError
-from tracker.geometry import checked_box, overlap, rotated_box
-from tracker.tracking.scanning import tiles
+from siamtrack import Box
+from siamtrack.crops import EXEMPLAR, PADDING, TARGET, Window
+from siamtrack.errors import InputError
+from siamtrack.geometry import checked_box, overlap, rotated_box
+from siamtrack.tracking.scanning import tiles
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 whole_boxes = st.builds(Box, *[st.integers(0, 20)] * 2, *[st.integers(1, 20)] * 2)

@@ -11,8 +11,8 @@ import pytest
 from numba import cuda as driver
 from numpy.lib.stride_tricks import sliding_window_view
 
-import tracker
-from tracker.kernels import cpu, cuda
+import siamtrack
+from siamtrack.kernels import cpu, cuda
 
 OPERATIONS = {
     "summed": ("cross_correlate", {}),
@@ -118,10 +118,10 @@ def test_threads_do_not_disturb_each_other():
 
 def test_an_install_that_cannot_be_written_caches_in_the_users_folder(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(tracker.__file__).parent, tmp_path / "tracker", ignore=ignore)
-    (tmp_path / "tracker/kernels/__pycache__").touch()  # blocks root too, as permissions would not
+    shutil.copytree(Path(siamtrack.__file__).parent, tmp_path / "siamtrack", ignore=ignore)
+    (tmp_path / "siamtrack/kernels/__pycache__").touch()  # unlike permissions, blocks root too
     code = (
-        "import numpy as np; from tracker.kernels import cpu; a = np.ones((1, 2, 2, 1));"
+        "import numpy as np; from siamtrack.kernels import cpu; a = np.ones((1, 2, 2, 1));"
         "print(cpu.cross_correlate(a, a).item(), len(cpu._cross_correlate.stats.cache_hits))"
     )
     home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home")}

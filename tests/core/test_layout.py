@@ -5,21 +5,22 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 ORDER = [
-    *("errors", "geometry", "settings", "crops", "kernels", "networks", "runtime", "heads"),
-    *("tracking", "media", "formats", "projects", "evaluation", "training", "gui", "cli"),
+    *("errors", "files", "executor", "geometry", "settings", "crops", "kernels", "networks"),
+    *("runtime", "heads", "tracking", "media", "formats", "projects", "jobs"),
+    *("evaluation", "training", "gui", "cli"),
 ]
 
 
 def layer(module):
     parts = module.split(".")
-    if parts[0] == "gui":
+    if parts[0] == "siamtrack_gui":
         return "gui"
-    return (parts[1] if len(parts) > 1 else "tracking") if parts[0] == "tracker" else None
+    return (parts[1] if len(parts) > 1 else "tracking") if parts[0] == "siamtrack" else None
 
 
 def imports():
     for path in (*ROOT.glob("tracker/**/*.py"), *ROOT.glob("gui/**/*.py")):
-        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts[1:]).removesuffix(".__init__")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 yield from ((name, alias.name) for alias in node.names)
@@ -41,7 +42,8 @@ def test_only_the_app_imports_qt():
 
 def test_the_default_tracker_loads_no_heavy_library():
     code = (
-        "import sys, numpy as np; from tracker import Tracker; frame = np.zeros((90, 90, 3), 'u1');"
+        "import sys, numpy as np; from siamtrack import Tracker;"
+        "frame = np.zeros((90, 90, 3), 'u1');"
         "t = Tracker(); t.init(frame, (9, 9, 30, 30)); [t.update(frame) for _ in range(9)];"
         "print(sorted({'torch', 'PyQt6', 'numba', 'matplotlib', 'onnxruntime'} & set(sys.modules)))"
     )

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from siamtrack import Finder, OpenCVTracker, Tracker
+from siamtrack.geometry import overlap
+from siamtrack.settings import HEADS
 from tests.core.scenes import BLUE, follow, ground, line, other_scene, overlaps, put, walk
-from tracker import Finder, OpenCVTracker, Tracker
-from tracker.geometry import overlap
-from tracker.settings import HEADS
 
 WIDE = 900, 420
 

@@ -1,9 +1,9 @@
 import cv2
 import numpy as np
 
+from siamtrack import Box, Tracker
+from siamtrack.geometry import overlap
 from tests.core.scenes import RED, follow, ground, line, overlaps, walk
-from tracker import Box, Tracker
-from tracker.geometry import overlap
 
 
 def test_the_mask_of_a_part_stays_in_its_box():

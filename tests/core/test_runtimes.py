@@ -3,18 +3,18 @@ import onnx
 import pytest
 import torch
 
+from siamtrack import Tracker, update_all
+from siamtrack.errors import InputError
+from siamtrack.kernels import cpu, cuda
+from siamtrack.networks.graphs import GRAPHS
+from siamtrack.networks.network import load_network
+from siamtrack.runtime.onnx_runtime import OnnxRuntime
+from siamtrack.runtime.torch_runtime import TorchRuntime
+from siamtrack.runtime.weights import read_checked
+from siamtrack.settings import CHECKPOINT, HEADS, SHIPPED_WEIGHTS
+from siamtrack.training.export import example_inputs, export_weights
+from siamtrack.training.quantise import Tail
 from tests.core.scenes import follow, line, walk
-from tracker import Tracker, update_all
-from tracker.errors import InputError
-from tracker.kernels import cpu, cuda
-from tracker.networks.graphs import GRAPHS
-from tracker.networks.network import load_network
-from tracker.runtime.onnx_runtime import OnnxRuntime
-from tracker.runtime.torch_runtime import TorchRuntime
-from tracker.runtime.weights import read_checked
-from tracker.settings import CHECKPOINT, HEADS, SHIPPED_WEIGHTS
-from tracker.training.export import example_inputs, export_weights
-from tracker.training.quantise import Tail
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_torch_in_one_batch_matches_onnx_alone(head, floats, monkeypatch):
     starts = [boxes[0], (80, 75, 44, 50), (74, 80, 60, 44)]
     alone = [follow(Tracker(head, weights=floats), frames, box)[-1].box for box in starts]
     runtime = TorchRuntime(floats, "cpu")
-    monkeypatch.setattr("tracker.tracking.tracker.runtime_for", lambda settings: runtime)
+    monkeypatch.setattr("siamtrack.tracking.tracker.runtime_for", lambda settings: runtime)
     trackers = [Tracker(head) for _ in starts]
     for tracker, box in zip(trackers, starts, strict=True):
         tracker.init(frames[0], box)

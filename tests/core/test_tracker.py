@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 import pytest
 
+from siamtrack import Box, Tracker, update_all
+from siamtrack.errors import InputError
+from siamtrack.kernels import cpu
+from siamtrack.runtime.onnx_runtime import OnnxRuntime
+from siamtrack.settings import HEADS, SHIPPED_WEIGHTS
 from tests.core.scenes import BLUE, follow, ground, line, overlaps, put, walk
-from tracker import Box, Tracker, update_all
-from tracker.errors import InputError
-from tracker.kernels import cpu
-from tracker.runtime.onnx_runtime import OnnxRuntime
-from tracker.settings import HEADS, SHIPPED_WEIGHTS
 
 
 @pytest.fixture(scope="module")

@@ -10,21 +10,21 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
+from siamtrack import Box, Tracker
+from siamtrack.cli.main import run as siamtrack
+from siamtrack.media.writer import VideoWriter
+from siamtrack.networks.layers import InvertedBottleneck
+from siamtrack.networks.network import Network
+from siamtrack.projects.project import Project
+from siamtrack.projects.project_file import save_project
+from siamtrack.settings import CHECKPOINT, SHIPPED_WEIGHTS
+from siamtrack.training import cpu_layers, render_numba, render_torch
+from siamtrack.training import run as runs
+from siamtrack.training.bank import load_bank
+from siamtrack.training.plan import Plan
+from siamtrack.training.sources import read_scenes
+from siamtrack.training.synthesis import Catalogue, Recipe, draw_triple
 from tests.core.scenes import follow, line, other_scene, overlaps, walk
-from tracker import Box, Tracker
-from tracker.cli.main import run as siamtrack
-from tracker.media.writer import VideoWriter
-from tracker.networks.layers import InvertedBottleneck
-from tracker.networks.network import Network
-from tracker.projects.project import Project
-from tracker.projects.project_file import save_project
-from tracker.settings import CHECKPOINT, SHIPPED_WEIGHTS
-from tracker.training import cpu_layers, render_numba, render_torch
-from tracker.training import run as runs
-from tracker.training.bank import load_bank
-from tracker.training.plan import Plan
-from tracker.training.sources import read_scenes
-from tracker.training.synthesis import Catalogue, Recipe, draw_triple
 
 CPU = torch.device("cpu")
 GREEN = 0, 255, 0

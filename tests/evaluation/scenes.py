@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from tracker.evaluation.datasets import Sequence
-from tracker.geometry import Box
-from tracker.media.demo import demo_clip
-from tracker.media.writer import VideoWriter
-from tracker.tracking.result import Result
+from siamtrack.evaluation.datasets import Sequence
+from siamtrack.geometry import Box
+from siamtrack.media.demo import demo_clip
+from siamtrack.media.writer import VideoWriter
+from siamtrack.tracking.result import Result
 
 TARGET, ELSEWHERE = Box(10.0, 10.0, 20.0, 10.0), Box(40.0, 30.0, 20.0, 10.0)
 

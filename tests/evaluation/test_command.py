@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from siamtrack.cli.main import run
+from siamtrack.evaluation import jobs, resuming
+from siamtrack.evaluation.metrics import success_auc
 from tests.evaluation.scenes import write, write_clip
-from tracker.cli.main import run
-from tracker.evaluation import jobs, resuming
-from tracker.evaluation.metrics import success_auc
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,8 @@ def out(tmp_path):
 @pytest.fixture
 def evaluate(dataset, out, monkeypatch, capsys):
     """Runs the command on a thread, with no plots, and gives its status and messages."""
-    monkeypatch.setattr("tracker.projects.executor.open_executor", lambda *_: ThreadPoolExecutor(1))
-    monkeypatch.setattr("tracker.evaluation.report.page.plots_of", lambda *_: [])
+    monkeypatch.setattr("siamtrack.executor.open_executor", lambda *_: ThreadPoolExecutor(1))
+    monkeypatch.setattr("siamtrack.evaluation.report.page.plots_of", lambda *_: [])
 
     def command(*arguments):
         status = run(["eval", str(dataset), "--out", str(out), *map(str, arguments)])
@@ -151,7 +151,7 @@ def test_given_results_are_never_replaced(evaluate, out):
 
 def test_a_dask_cluster_gives_the_same_scores(dataset, out, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("tracker.evaluation.report.page.plots_of", lambda *_: [])
+    monkeypatch.setattr("siamtrack.evaluation.report.page.plots_of", lambda *_: [])
     options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
     scores = []
     with distributed.LocalCluster(n_workers=1, processes=False, **options) as cluster:

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from siamtrack.errors import InputError
+from siamtrack.evaluation.datasets import Sequence, load_dataset
+from siamtrack.evaluation.scoring import choose_protocols
 from tests.evaluation.scenes import number_of, write, write_clip, write_frames, write_masks
-from tracker.errors import InputError
-from tracker.evaluation.datasets import Sequence, load_dataset
-from tracker.evaluation.scoring import choose_protocols
 
 
 def numbers(sequence, *arguments):

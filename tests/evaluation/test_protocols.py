@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from siamtrack.errors import InputError
+from siamtrack.evaluation.metrics import clipped_overlaps, success_auc
+from siamtrack.evaluation.pixels import rasterise
+from siamtrack.evaluation.protocols.anchor import anchors_of
+from siamtrack.evaluation.protocols.reset import Reset
+from siamtrack.evaluation.scoring import PROTOCOLS, evaluate, measure
+from siamtrack.formats.vot import Mask
+from siamtrack.geometry import Box
 from tests.evaluation.scenes import ELSEWHERE, TARGET, scripted, still
-from tracker.errors import InputError
-from tracker.evaluation.metrics import clipped_overlaps, success_auc
-from tracker.evaluation.pixels import rasterise
-from tracker.evaluation.protocols.anchor import anchors_of
-from tracker.evaluation.protocols.reset import Reset
-from tracker.evaluation.scoring import PROTOCOLS, evaluate, measure
-from tracker.formats.vot import Mask
-from tracker.geometry import Box
 
 HALF = Box(10, 10, 10, 10)
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracker.errors import InputError
-from tracker.evaluation.pixels import boundary_f, pixel_overlap, rasterise
-from tracker.formats.vot import Mask, Polygon, format_region, parse_region, read_regions
-from tracker.geometry import Box
+from siamtrack.errors import InputError
+from siamtrack.evaluation.pixels import boundary_f, pixel_overlap, rasterise
+from siamtrack.formats.vot import Mask, Polygon, format_region, parse_region, read_regions
+from siamtrack.geometry import Box
 
 PICTURE = (0, 0, 40, 30)
 

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from siamtrack.errors import InputError
+from siamtrack.evaluation.pixels import rasterise
+from siamtrack.evaluation.results.kinds import RESULT_FILES
+from siamtrack.evaluation.scoring import PROTOCOLS, combine, evaluate, measure
+from siamtrack.formats.vot import Mask
+from siamtrack.geometry import Box
 from tests.evaluation.scenes import TARGET, scripted, still, write
-from tracker.errors import InputError
-from tracker.evaluation.pixels import rasterise
-from tracker.evaluation.results.kinds import RESULT_FILES
-from tracker.evaluation.scoring import PROTOCOLS, combine, evaluate, measure
-from tracker.formats.vot import Mask
-from tracker.geometry import Box
 
 MASK = Mask.of(rasterise(TARGET, (0, 0, 64, 48)))
 TRACKER = scripted(range(20, 35), range(25, 35), Box(11.25, 9.5, 20, 12), lambda frame: frame / 70)

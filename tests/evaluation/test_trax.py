@@ -5,12 +5,12 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from tracker.geometry import overlap
-from tracker.media.demo import demo_clip
-from tracker.media.images import write_image
+from siamtrack.geometry import overlap
+from siamtrack.media.demo import demo_clip
+from siamtrack.media.images import write_image
 
 trax = pytest.importorskip("trax")
-COMMAND = [sys.executable, "-c", "from tracker.cli.main import main; main()", "trax"]
+COMMAND = [sys.executable, "-c", "from siamtrack.cli.main import main; main()", "trax"]
 
 
 @pytest.fixture(scope="module")

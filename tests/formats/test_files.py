@@ -1,7 +1,7 @@
 import pytest
 
-from tracker.errors import OutputError
-from tracker.formats.files import check_output, replacing
+from siamtrack.errors import OutputError
+from siamtrack.files import check_output, replacing
 
 
 def test_a_file_is_replaced_only_when_the_new_one_is_whole(tmp_path):

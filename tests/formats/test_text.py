@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
-from tracker.errors import InputError
-from tracker.formats.boxes import Start, mask_starts, parse_box, read_starts
-from tracker.formats.coco import encode_mask
-from tracker.formats.moments import Moment, parse_moment
-from tracker.formats.text import parse_numbers, read_rows
+from siamtrack.errors import InputError
+from siamtrack.formats.boxes import Start, mask_starts, parse_box, read_starts
+from siamtrack.formats.coco import encode_mask
+from siamtrack.formats.moments import Moment, parse_moment
+from siamtrack.formats.text import parse_numbers, read_rows
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 BOX = (236.5, 141, 400, 350)

@@ -1,7 +1,7 @@
 import pytest
 
+from siamtrack.media.demo import demo_clip, write_demo
 from tests.gui.user import CLIP, User
-from tracker.media.demo import demo_clip, write_demo
 
 
 @pytest.fixture(scope="session")

@@ -2,11 +2,11 @@ import threading
 
 import pytest
 
+from siamtrack.geometry import overlap
+from siamtrack.media.sources import open_source
+from siamtrack.projects.project_file import load_project
 from tests.gui.user import mouse, press_button
 from tests.media.cameras import StandInCamera
-from tracker.geometry import overlap
-from tracker.media.sources import open_source
-from tracker.projects.project_file import load_project
 
 
 @pytest.fixture

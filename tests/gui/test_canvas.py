@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QPointF, QSizeF, Qt
 
-from gui.viewport import Viewport
+from siamtrack.geometry import Box
+from siamtrack.media.images import write_image
+from siamtrack_gui.viewport import Viewport
 from tests.gui.user import SHIFT, drag, mouse, wheel
-from tracker.geometry import Box
-from tracker.media.images import write_image
 
 MARK = Box(150, 90, 21, 13)
 

@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from gui import autosave
+from siamtrack.media.demo import write_demo
+from siamtrack.projects.project_file import load_project
+from siamtrack_gui import autosave
 from tests.gui.user import CLIP, User
-from tracker.media.demo import write_demo
-from tracker.projects.project_file import load_project
 
 KILLED_APP = """
 import os, sys
@@ -16,9 +16,9 @@ from pathlib import Path
 from PyQt6.QtCore import QSettings
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
-from gui import autosave
-from gui.window import Window
-from tracker.settings import Settings
+from siamtrack_gui import autosave
+from siamtrack_gui.window import Window
+from siamtrack.settings import Settings
 autosave.DELAY_MS = 10
 application = QApplication([])
 window = Window(Settings(), QSettings(sys.argv[1], QSettings.Format.IniFormat))
@@ -119,7 +119,7 @@ def test_a_replaced_video_keeps_the_keyframes_only(user, saved, video):
 def test_the_command_says_what_is_missing(before, advice):
     unset = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "XDG_SESSION_TYPE")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
-    script = f"import sys\n{before}\nfrom tracker.cli.main import main\nmain()"
+    script = f"import sys\n{before}\nfrom siamtrack.cli.main import main\nmain()"
     done = subprocess.run(
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=120
     )

@@ -2,11 +2,11 @@ import numpy as np
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 
+from siamtrack.geometry import overlap
+from siamtrack.projects.running import run_project
+from siamtrack.projects.track import State
 from tests.gui.user import SHIFT, drag, type_over, wheel
 from tests.media.clips import number_of, write_clip
-from tracker.geometry import overlap
-from tracker.projects.running import run_project
-from tracker.projects.track import State
 
 
 def states(user):

@@ -5,17 +5,17 @@ import pytest
 from PyQt6.QtCore import QPointF, QTimer
 from PyQt6.QtWidgets import QApplication
 
-from gui.tasks import Task
+from siamtrack.cli.main import run
+from siamtrack.formats.exports import FORMATS
+from siamtrack.geometry import Box, overlap
+from siamtrack.media.demo import write_demo
+from siamtrack.media.sources import open_source
+from siamtrack.projects.outputs import EFFECTS
+from siamtrack.projects.track import State
+from siamtrack.settings import Settings
+from siamtrack_gui.tasks import Task
 from tests.gui.user import CLIP, User, drag, press_button, type_over
 from tests.media.clips import number_of, write_clip
-from tracker.cli.main import run
-from tracker.formats.exports import FORMATS
-from tracker.geometry import Box, overlap
-from tracker.media.demo import write_demo
-from tracker.media.sources import open_source
-from tracker.projects.outputs import EFFECTS
-from tracker.projects.track import State
-from tracker.settings import Settings
 
 
 def export(user, kind, path, *more):

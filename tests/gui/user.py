@@ -9,9 +9,9 @@ from PyQt6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent, 
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMessageBox
 
-from gui.tasks import Task
-from gui.window import Window
-from tracker.settings import Settings
+from siamtrack.settings import Settings
+from siamtrack_gui.tasks import Task
+from siamtrack_gui.window import Window
 
 CLIP = 90, (480, 270)
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier

@@ -3,9 +3,9 @@ import wave
 import numpy as np
 import pytest
 
+from siamtrack.errors import InputError
+from siamtrack.media.sources import open_source
 from tests.media.clips import write_clip
-from tracker.errors import InputError
-from tracker.media.sources import open_source
 
 NOISE = np.random.default_rng(0).bytes(5000)
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from tracker.geometry import Box, overlap
-from tracker.media.demo import demo_clip, write_demo
-from tracker.media.drawing import Annotator, draw_heat_map, target_colour
-from tracker.media.sources import open_source
-from tracker.tracking.result import HeatMap, Result
+from siamtrack.geometry import Box, overlap
+from siamtrack.media.demo import demo_clip, write_demo
+from siamtrack.media.drawing import Annotator, draw_heat_map, target_colour
+from siamtrack.media.sources import open_source
+from siamtrack.tracking.result import HeatMap, Result
 
 GREY = np.full((240, 320, 3), 100, np.uint8)
 BOX = Box(100, 100, 80, 60)

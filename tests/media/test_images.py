@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from siamtrack.errors import InputError, OutputError
+from siamtrack.media.images import natural_key, read_image, read_mask, write_image
+from siamtrack.media.sources import open_source
 from tests.media.clips import assert_looks_like, number_of, numbered, quadrants
-from tracker.errors import InputError, OutputError
-from tracker.media.images import natural_key, read_image, read_mask, write_image
-from tracker.media.sources import open_source
 
 
 @pytest.mark.parametrize(

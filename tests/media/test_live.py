@@ -7,12 +7,12 @@ import av
 import cv2
 import pytest
 
+from siamtrack.errors import InputError
+from siamtrack.media import stream
+from siamtrack.media.sources import open_source
+from siamtrack.media.stream import safe_name
 from tests.media.cameras import StandInCamera
 from tests.media.clips import SIZE, number_of, numbered, write_clip
-from tracker.errors import InputError
-from tracker.media import stream
-from tracker.media.sources import open_source
-from tracker.media.stream import safe_name
 
 PASSWORD = "hunter2"
 

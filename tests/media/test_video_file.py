@@ -6,10 +6,10 @@ import av
 import numpy as np
 import pytest
 
+from siamtrack.errors import InputError
+from siamtrack.media.sources import open_source
+from siamtrack.media.video import file as video_file
 from tests.media.clips import assert_looks_like, number_of, numbered, quadrants, write_clip
-from tracker.errors import InputError
-from tracker.media import video_file
-from tracker.media.sources import open_source
 
 OPEN_GOP = {"options": {"x264-params": "open-gop=1:b-adapt=0:scenecut=0"}}
 KINDS = {

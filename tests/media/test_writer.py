@@ -6,17 +6,17 @@ import av
 import numpy as np
 import pytest
 
+from siamtrack.errors import OutputError
+from siamtrack.media.images import write_image
+from siamtrack.media.sources import open_source
+from siamtrack.media.writer import VideoWriter
 from tests.media.clips import SIZE, assert_looks_like, number_of, numbered, quadrants, write_clip
-from tracker.errors import OutputError
-from tracker.media.images import write_image
-from tracker.media.sources import open_source
-from tracker.media.writer import VideoWriter
 
 ENDLESS_WRITING = """
 import os, resource, signal, sys
 from tests.media.clips import SIZE, numbered
-from tracker.errors import OutputError
-from tracker.media.writer import VideoWriter
+from siamtrack.errors import OutputError
+from siamtrack.media.writer import VideoWriter
 if sys.argv[2] == "full":
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from siamtrack.projects.project import Project
 from tests.projects.scenes import RED, truth, use_script, write_clip
-from tracker.projects.project import Project
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ can be checked exactly whatever the weights.
 import cv2
 import numpy as np
 
-from tracker.geometry import Box
-from tracker.media.sources import open_source
-from tracker.media.writer import VideoWriter
-from tracker.projects.running import run_project
-from tracker.tracking.result import Result
+from siamtrack.geometry import Box
+from siamtrack.media.sources import open_source
+from siamtrack.media.writer import VideoWriter
+from siamtrack.projects.running import run_project
+from siamtrack.tracking.result import Result
 
 SIZE, FRAMES, SIDE, FPS = (192, 128), 60, 20, 25
 RED, BLUE = 2, 0  # each square is bright in one channel
@@ -109,9 +109,9 @@ class ScriptedTracker:
 
 def use_script(monkeypatch):
     script = Script()
-    monkeypatch.setattr("tracker.projects.sweep.Tracker", script)
+    monkeypatch.setattr("siamtrack.projects.sweep.Tracker", script)
     monkeypatch.setattr(
-        "tracker.projects.sweep.update_all",
+        "siamtrack.projects.sweep.update_all",
         lambda trackers, image: [tracker.update(image) for tracker in trackers],
     )
     return script

@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from siamtrack.geometry import Box
+from siamtrack.media.effects import blur_regions, crop_view
+from siamtrack.projects.exporting import export_project, write_project
+from siamtrack.projects.follow import Follow
+from siamtrack.projects.outputs import Output
+from siamtrack.projects.privacy import place_unknown
+from siamtrack.projects.target import Target
+from siamtrack.tracking.result import Result
 from tests.projects.scenes import BLUE, FRAMES, RED, UNSURE, detail, read_video, tracked, truth
-from tracker.geometry import Box
-from tracker.media.effects import blur_regions, crop_view
-from tracker.projects.exporting import export_project, write_project
-from tracker.projects.follow import Follow
-from tracker.projects.outputs import Output
-from tracker.projects.privacy import place_unknown
-from tracker.projects.target import Target
-from tracker.tracking.result import Result
 
 SHARP, HIDDEN = 20, 6  # the scene's detail is about 40
 

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from tracker.errors import InputError
-from tracker.formats.files import replacing
-from tracker.projects.executor import open_executor
+from siamtrack.errors import InputError
+from siamtrack.executor import open_executor
+from siamtrack.files import replacing
 
 
 def write_for_ever(path):
@@ -27,7 +27,7 @@ def test_abandoned_work_ends_and_leaves_no_files(tmp_path):
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("tracker.projects.executor.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("siamtrack.executor.CONNECT_SECONDS", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = "tcp://{}:{}".format(*unanswered.getsockname())

@@ -8,14 +8,14 @@ import pytest
 import yaml
 from PIL import Image
 
+from siamtrack.errors import InputError, OutputError
+from siamtrack.formats.vot import bounding_box, read_regions
+from siamtrack.media.images import read_image
+from siamtrack.projects.exporting import CancelledError, export_project
+from siamtrack.projects.outputs import Output
+from siamtrack.projects.smoothing import smooth, smoothed_boxes
+from siamtrack.tracking.result import Result
 from tests.projects.scenes import BLUE, FRAMES, RED, SIZE, number_of, tracked, truth
-from tracker.errors import InputError, OutputError
-from tracker.formats.vot import bounding_box, read_regions
-from tracker.media.images import read_image
-from tracker.projects.exporting import CancelledError, export_project
-from tracker.projects.outputs import Output
-from tracker.projects.smoothing import smooth, smoothed_boxes
-from tracker.tracking.result import Result
 
 SEEN = [*range(20), *range(30, FRAMES)]
 AWKWARD = '=no: <"é"> & #'

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from siamtrack.errors import InputError, OutputError
+from siamtrack.media.sources import Frame
+from siamtrack.projects.project import new_target
+from siamtrack.projects.project_file import load_project, save_project
+from siamtrack.projects.recording import Recording
+from siamtrack.projects.running import run_project
+from siamtrack.projects.track import BLOCK_FRAMES, Track
+from siamtrack.projects.video import VideoChangedError, VideoMissingError
+from siamtrack.tracking.result import Result
 from tests.projects.scenes import BLUE, FPS, FRAMES, RED, SIZE, picture, tracked, truth, write_clip
-from tracker.errors import InputError, OutputError
-from tracker.media.sources import Frame
-from tracker.projects.project import new_target
-from tracker.projects.project_file import load_project, save_project
-from tracker.projects.recording import Recording
-from tracker.projects.running import run_project
-from tracker.projects.track import BLOCK_FRAMES, Track
-from tracker.projects.video import VideoChangedError, VideoMissingError
-from tracker.tracking.result import Result
 
 
 @pytest.fixture

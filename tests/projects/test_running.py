@@ -4,12 +4,12 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from siamtrack.errors import InputError
+from siamtrack.projects.review import doubtful_frames, next_doubtful, refound_stretches
+from siamtrack.projects.running import run_project
+from siamtrack.projects.target import BACKWARD, FORWARD
+from siamtrack.projects.track import State
 from tests.projects.scenes import BLUE, FRAMES, RED, UNSURE, tracked, truth
-from tracker.errors import InputError
-from tracker.projects.review import doubtful_frames, next_doubtful, refound_stretches
-from tracker.projects.running import run_project
-from tracker.projects.target import BACKWARD, FORWARD
-from tracker.projects.track import State
 
 
 def frames_on(project, colour, target=1):
@@ -65,8 +65,8 @@ def test_removing_a_keyframe_drops_what_came_from_it(start):
 
 @pytest.mark.parametrize("replay", [0, 250])
 def test_a_cancelled_run_is_carried_on_by_the_next(start, script, monkeypatch, replay):
-    monkeypatch.setattr("tracker.projects.legs.REPLAY_FRAMES", replay)
-    monkeypatch.setattr("tracker.projects.legs.RESTART_FRAMES", 5)
+    monkeypatch.setattr("siamtrack.projects.legs.REPLAY_FRAMES", replay)
+    monkeypatch.setattr("siamtrack.projects.legs.RESTART_FRAMES", 5)
     steps = run_project(start())
     *_, last = islice(steps, 40)
     steps.close()

@@ -1,0 +1,103 @@
+"""Actions that keep in step with what is open."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtWidgets import QMenu
+
+from siamtrack.projects.target import BACKWARD, FORWARD
+from siamtrack_gui import theme
+from siamtrack_gui.sessions.camera import CameraSession
+from siamtrack_gui.sessions.video import VideoSession
+
+if TYPE_CHECKING:
+    from siamtrack_gui.window import Window
+
+Keys = str | QKeySequence.StandardKey
+
+
+class Commands:
+    """Actions by name. Each says what it needs, and is enabled only while the window has that."""
+
+    def __init__(self, window: "Window") -> None:
+        self._window, self._document = window, window.document
+        self._actions: dict[str, QAction] = {}
+        self._needs: dict[str, set[str]] = {}
+        self._icons: dict[str, str] = {}
+        self._state: tuple = ()
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def restyle(self) -> None:
+        for name, picture in self._icons.items():
+            self[name].setIcon(
+                theme.icon(picture, theme.colours().alarm if name == "record" else None)
+            )
+        self._state = ()
+        self.refresh()
+
+    def refresh(self) -> None:
+        document, session = self._document, self._window.files.session
+        video = session if isinstance(session, VideoSession) else None
+        camera = session if isinstance(session, CameraSession) else None
+        target = document.selected
+        facts = {
+            "open": session,
+            "video": video,
+            "camera": camera and not camera.ended,
+            "target": target,
+            "boxes": any(target.keyframes for target in document.targets),
+            "keyframe": target and document.playhead in target.keyframes,
+            "absences": target and target.absent,
+            "undo": document.done,
+            "redo": document.undone,
+        }
+        have = {name for name, fact in facts.items() if fact}
+        playing, recording = video.playing if video else 0, bool(camera and camera.recording)
+        titles = [edits[-1].title if edits else "" for edits in (document.done, document.undone)]
+        if (state := (have, playing, recording, titles)) == self._state:
+            return
+        self._state = state
+        for name, needs in self._needs.items():
+            self[name].setEnabled(needs <= have)
+        self["undo"].setText(f"&Undo {titles[0]}")
+        self["redo"].setText(f"&Redo {titles[1]}")
+        self["play"].setIcon(theme.icon("pause" if playing == FORWARD else "play"))
+        self["reverse"].setIcon(theme.icon("pause" if playing == BACKWARD else "reverse"))
+        self["record"].setIcon(theme.icon("stop" if recording else "record", theme.colours().alarm))
+        self["record"].setText("Stop &Recording" if recording else "&Record…")
+        self["record"].setIconText("Stop recording" if recording else "Record")
+
+    def _menu(self, title: str) -> QMenu:
+        self._current = QMenu(title, self._window)
+        if bar := self._window.menuBar():
+            bar.addMenu(self._current)
+        return self._current
+
+    def _add(
+        self,
+        name: str,
+        text: str,
+        run: Callable[[], object],
+        keys: Keys = "",
+        needs: str = "",
+        icon: str = "",
+        tip: str = "",
+    ) -> None:
+        action = QAction(text, self._window)
+        action.setShortcuts(QKeySequence.listFromString(keys) if isinstance(keys, str) else keys)
+        shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip((tip or action.iconText()) + (f"  ({shortcut})" if shortcut else ""))
+        action.setIconVisibleInMenu(False)
+        action.triggered.connect(lambda: self._run(name, run))
+        self._current.addAction(action)
+        self._actions[name], self._needs[name] = action, set(needs.split())
+        if icon:
+            self._icons[name] = icon
+
+    def _run(self, name: str, run: Callable[[], object]) -> None:
+        # A half-drawn box belongs to a picture and a target that the command may take away.
+        if not (self._window.canvas.cancel_drag() and name == "stop"):
+            self._window.attempt(run)

@@ -1,0 +1,256 @@
+"""Opening, saving, relinking and recovering, with the questions that they raise."""
+
+from pathlib import Path
+
+from PyQt6.QtCore import QObject, QSettings, pyqtSignal
+from PyQt6.QtWidgets import QInputDialog, QWidget
+
+from siamtrack.errors import SiamtrackError
+from siamtrack.files import check_output, replacing
+from siamtrack.media.demo import demo_clip, write_demo
+from siamtrack.media.live import LiveSource
+from siamtrack.media.sources import Source, is_live, open_source
+from siamtrack.projects.project import Project
+from siamtrack.projects.project_file import MOST_FRAMES, is_project_file, load_project, save_project
+from siamtrack.projects.video import Video, VideoChangedError, VideoMissingError
+from siamtrack.settings import Settings
+from siamtrack_gui import dialogs
+from siamtrack_gui.autosave import Autosave
+from siamtrack_gui.dialogs import CANCEL
+from siamtrack_gui.document import Document
+from siamtrack_gui.sessions.base import Session
+from siamtrack_gui.sessions.camera import CameraSession
+from siamtrack_gui.sessions.video import VideoSession
+from siamtrack_gui.tasks import Task
+
+MOST_RECENT = 10
+VIDEOS = "*.mp4 *.mov *.m4v *.mkv *.webm *.avi *.ts *.mts *.m2ts *.mpg *.wmv *.flv *.gif *.tif"
+KINDS = f"Videos and projects ({VIDEOS} {VIDEOS.upper()} *.json);;All files (*)"
+
+
+class Files(QObject):
+    """Whatever fails or is cancelled, the work that was open stays open."""
+
+    session_changed = pyqtSignal()
+    recent_changed = pyqtSignal()
+    said = pyqtSignal(str)
+
+    def __init__(
+        self, window: QWidget, document: Document, settings: Settings, preferences: QSettings
+    ) -> None:
+        super().__init__()
+        self._window, self._document, self._settings = window, document, settings
+        self._preferences = preferences
+        self._home = Path(preferences.fileName()).parent
+        self.autosave = Autosave(document, self._home / "autosave")
+        self.session: Session | None = None
+
+    @property
+    def recent(self) -> list[Path]:
+        return [Path(name) for name in self._preferences.value("recent", [], list)]
+
+    def set_recent(self, paths: list[Path]) -> None:
+        self._preferences.setValue("recent", list(dict.fromkeys(map(str, paths)))[:MOST_RECENT])
+        self.recent_changed.emit()
+
+    def choose_file(self) -> None:
+        if path := dialogs.choose_file(self._window, "Open", self._last_folder(), KINDS):
+            self.open(path)
+
+    def choose_folder(self) -> None:
+        if path := dialogs.choose_folder(
+            self._window, "Open a folder of images", self._last_folder()
+        ):
+            self.open(path)
+
+    def choose_camera(self) -> None:
+        prompt = "Camera number (0 is the first), or a stream's address:"
+        text, accepted = QInputDialog.getText(self._window, "Camera", prompt, text="0")
+        if accepted and text.strip():
+            self.open(text.strip())
+
+    def open(self, spec: str | Path) -> None:
+        if not self.may_close():
+            return
+        if is_live(spec):
+            if isinstance(self.session, CameraSession):
+                self._close()  # a camera opens only once at a time
+            source = Task(self._window, "Connecting").run(lambda: open_source(spec))
+            video = Video(Path(), source.size, source.fps, MOST_FRAMES, "")
+            self._start(Project(video), None, source)
+            return
+        path = Path(spec).absolute()
+        if is_project_file(path):
+            opened = self._open_project(path, path)
+        else:
+            source = self._opening(path).run(lambda: open_source(path))
+            self._start(Project(self._opening(path).run(lambda: Video.of(source))), None, source)
+            opened = True
+        if opened:
+            self.set_recent([path, *self.recent])
+
+    def open_demo(self) -> None:
+        path = self._home / "demo.mp4"
+
+        def make() -> Project:
+            if not path.exists():
+                with replacing(path) as temporary:
+                    write_demo(temporary)
+            _, box = next(demo_clip())
+            return Project.create(path).add_target("ladybird").with_keyframe(1, 0, box or ())
+
+        if self.may_close():
+            self._start(Task(self._window, "Making the demo clip").run(make), None)
+
+    def close(self) -> bool:
+        if allowed := self.may_close():
+            self._close()
+        return allowed
+
+    def may_close(self) -> bool:
+        if isinstance(self.session, VideoSession):
+            self.session.stop()
+        if not self._document.unsaved:
+            return True
+        text = "Your targets and their tracks will be lost if you don't save them."
+        answer = dialogs.ask(
+            self._window, "Save the project?", text, ["Save", "Don't Save", CANCEL]
+        )
+        return self.save() if answer == "Save" else answer != CANCEL
+
+    def save(self) -> bool:
+        return self._save_to(self._document.path) if self._document.path else self.save_as()
+
+    def save_as(self) -> bool:
+        video, own = self._project().video.path, self._document.path
+        folder = Path.home() if video.parent == self._home else video.parent
+        suggested = own or folder / f"{video.stem}.json"
+        path = dialogs.choose_new_file(
+            self._window, "Save the project", suggested, "Projects (*.json)"
+        )
+        agreed = path and (path == own or dialogs.agree_to_replace(self._window, [path]))
+        return bool(path and agreed and self._save_to(path))
+
+    def relink(self) -> None:
+        document = self._document
+        if isinstance(self.session, VideoSession):
+            self.session.stop()
+        if project := self._relinked(self._project()):
+            self._start(project, document.path)
+            document.mark_saved(None, document.path)
+
+    def offer_recovery(self) -> bool:
+        """Whether work that an earlier run left unsaved is now open."""
+        while copy := self.autosave.abandoned():
+            try:
+                video = self._opening(copy.path).run(lambda: load_project(copy.path, False)).video
+            except SiamtrackError as error:
+                copy.path.replace(copy.path.with_suffix(".damaged"))
+                copy.discard()
+                dialogs.tell(self._window, "Unsaved work could not be recovered", str(error), True)
+                continue
+            text = f"siamtrack did not close properly while you were working on {video.path.name}."
+            answer = dialogs.ask(
+                self._window, "Recover unsaved work?", text, ["Recover", "Discard", "Later"]
+            )
+            if answer == "Discard":
+                copy.discard()
+            elif answer == "Recover" and self._open_project(copy.path, copy.original):
+                self.autosave.adopt(copy)
+                self._document.mark_saved(None, self._document.path)
+                return True
+            else:
+                copy.release()
+                break
+        return False
+
+    def toggle_recording(self) -> None:
+        session = self.session
+        assert isinstance(session, CameraSession)
+        if session.recording:
+            return session.stop_recording()
+        suggested = self._last_folder() / "recording.mp4"
+        path = dialogs.choose_new_file(self._window, "Record to", suggested, "Videos (*.mp4)")
+        if path and dialogs.agree_to_replace(self._window, [path, path.with_suffix(".json")]):
+            session.start_recording(path)
+        return None
+
+    def _on_recorded(self, path: Path) -> None:
+        self.set_recent([path, *self.recent])
+        self.said.emit(f"Saved the recording, with its tracks in {path}")
+
+    def _project(self) -> Project:
+        assert self._document.project is not None
+        return self._document.project
+
+    def _last_folder(self) -> Path:
+        return self.recent[0].parent if self.recent else Path.cwd()
+
+    def _opening(self, path: Path) -> Task:
+        return Task(self._window, f"Opening {path.name}")
+
+    def _open_project(self, file: Path, path: Path | None) -> bool:
+        stored = self._opening(file).run(lambda: load_project(file, check=False))
+        project: Project | None = stored
+        try:
+            self._opening(file).run(stored.video.check)
+        except VideoMissingError as error:
+            answer = dialogs.ask(
+                self._window, "The video has moved", str(error), ["Locate…", CANCEL]
+            )
+            project = None if answer == CANCEL else self._relinked(stored)
+        except VideoChangedError:
+            project = self._relinked(stored, stored.video.path)
+        if project:
+            self._start(project, path)
+            self._document.mark_saved(stored, path)
+        return project is not None
+
+    def _relinked(self, project: Project, path: Path | None = None) -> Project | None:
+        if path is None:
+            title, start = f"Locate {project.video.path.name}", self._last_folder()
+            if project.video.path.suffix and not project.video.path.is_dir():
+                path = dialogs.choose_file(self._window, title, start, "All files (*)")
+            else:
+                path = dialogs.choose_folder(self._window, title, start)
+        if (chosen := path) is None:
+            return None
+        try:
+            return self._opening(chosen).run(lambda: project.relinked(chosen))
+        except VideoChangedError as error:
+            text = f"{error}. You can keep the keyframes and track it again."
+            answers = ["Locate Another…", "Keep Keyframes", CANCEL]
+            answer = dialogs.ask(self._window, "This is a different video", text, answers)
+        if answer == "Keep Keyframes":
+            return self._opening(chosen).run(lambda: project.relinked(chosen, retrack=True))
+        return None if answer == CANCEL else self._relinked(project)
+
+    def _save_to(self, path: Path) -> bool:
+        project = self._project()
+        check_output(path, [project.video.path], force=True)
+        Task(self._window, "Saving").run(lambda: save_project(project, path))
+        self._document.mark_saved(project, path)
+        self.set_recent([path, *self.recent])
+        self.said.emit(f"Saved {path}")
+        return True
+
+    def _start(self, project: Project, path: Path | None, source: Source | None = None) -> None:
+        source = source or self._opening(project.video.path).run(project.video.open)
+        self._stop_session()
+        self._document.open(project, path, source.live)
+        if isinstance(source, LiveSource):
+            self.session = CameraSession(self._document, source, self._settings)
+            self.session.recorded.connect(self._on_recorded)
+        else:
+            self.session = VideoSession(self._document, source, self._settings)
+        self.session_changed.emit()
+
+    def _close(self) -> None:
+        self._stop_session()
+        self._document.open(None)
+        self.session_changed.emit()
+
+    def _stop_session(self) -> None:
+        session, self.session = self.session, None
+        if session:
+            Task(self._window, "Closing").run(session.detach())

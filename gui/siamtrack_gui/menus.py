@@ -1,0 +1,299 @@
+"""Every command, with its menu, shortcut, icon and tooltip."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PyQt6.QtGui import QActionGroup, QKeySequence
+from PyQt6.QtWidgets import QMenu
+
+from siamtrack.projects.review import next_doubtful
+from siamtrack.projects.target import BACKWARD, FORWARD
+from siamtrack_gui import dialogs, theme
+from siamtrack_gui.commands import Commands
+from siamtrack_gui.sessions.video import VideoSession
+
+if TYPE_CHECKING:
+    from siamtrack_gui.window import Window
+
+Key = QKeySequence.StandardKey
+JUMP = 10  # frames
+ABOUT = (
+    "Draw a box on one frame; follow the object in real time, and know when it is lost.\n\n"
+    "The app is built on PyQt6, which is licensed under the GPL."
+)
+HELP = """Drag on the picture: a new target, or the selected one if it is lost
+Drag a box or its handles: correct it, and track again from there
+Shift-drag on the picture: redraw the selected target's box
+Wheel: zoom.  Right or middle drag: pan
+Shift-drag on the timeline: select a stretch.  Ctrl+wheel: zoom
+
+Space: play and track.  Left, Right: step.  D: next doubtful frame
+The menus show every other key."""
+
+
+class Menus(Commands):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._add_file_menu()
+        self._add_edit_menu()
+        self._add_track_menu()
+        self._add_view_menu()
+        self._menu("&Help")
+        self._add("help", "&Mouse and Keys", self._show_help, "F1")
+        self._add("about", "&About siamtrack", partial(dialogs.tell, window, "siamtrack", ABOUT))
+
+    def _add_file_menu(self) -> None:
+        add, window, files = self._add, self._window, self._window.files
+        menu = self._menu("&File")
+        add(
+            "open",
+            "&Open…",
+            files.choose_file,
+            Key.Open,
+            icon="open",
+            tip="Open a video or a project",
+        )
+        add("folder", "Open &Image Folder…", files.choose_folder, "Ctrl+Shift+O")
+        add(
+            "camera",
+            "Open Ca&mera…",
+            files.choose_camera,
+            "Ctrl+K",
+            icon="camera",
+            tip="Open a camera or a stream",
+        )
+        add(
+            "demo",
+            "Try the &Demo",
+            files.open_demo,
+            tip="Open a generated clip with a box already drawn",
+        )
+        self.recent = QMenu("Open Recen&t", menu)
+        menu.addMenu(self.recent)
+        menu.addSeparator()
+        add("save", "&Save", files.save, Key.Save, "video", "save", "Save the project")
+        add("save as", "Save &As…", files.save_as, "Ctrl+Shift+S", "video")
+        add(
+            "relink",
+            "Re&link Video…",
+            files.relink,
+            needs="video",
+            tip="Point the project at a video that has moved",
+        )
+        menu.addSeparator()
+        add(
+            "export",
+            "&Export…",
+            window.export,
+            "Ctrl+E",
+            "video boxes",
+            "export",
+            "Export annotations or a video",
+        )
+        add(
+            "record",
+            "&Record…",
+            files.toggle_recording,
+            "Ctrl+R",
+            "camera",
+            "record",
+            "Record the camera with its tracks",
+        )
+        menu.addSeparator()
+        add("close", "&Close", files.close, "Ctrl+W", "open")
+        add("quit", "&Quit", window.close, "Ctrl+Q")
+
+    def _add_edit_menu(self) -> None:
+        add, document = self._add, self._document
+        menu = self._menu("&Edit")
+        add("undo", "&Undo", document.undo, Key.Undo, "undo", "undo")
+        add("redo", "&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo", "redo")
+        menu.addSeparator()
+        add(
+            "add",
+            "&Add Target",
+            document.add_target,
+            "N",
+            "open",
+            "add",
+            "Add a target, then drag its box",
+        )
+        add("rename", "Re&name Target", lambda: self._window.panel.list.rename(), "F2", "target")
+        add("hide", "&Hide or Show Target", self._toggle_hidden, "V", "target")
+        add("delete", "&Delete Target", document.delete_selected, "Del", "target", "delete")
+        menu.addSeparator()
+        add("unkey", "Remove &Keyframe", self._remove_keyframe, "Backspace", "video keyframe")
+        add("in", "&Start Stretch Here", partial(self._set_range, True), "I", "video")
+        add("out", "&End Stretch Here", partial(self._set_range, False), "O", "video")
+        tip = (
+            "Mark the target absent in the selected stretch, or else in this lost stretch or frame"
+        )
+        add("absent", "Mark A&bsent", partial(self._mark, True), "A", "video target", "absent", tip)
+        add("present", "Mark &Present", partial(self._mark, False), "Shift+A", "video absences")
+
+    def _add_track_menu(self) -> None:
+        add, document = self._add, self._document
+        menu = self._menu("&Track")
+        add(
+            "play",
+            "&Play and Track",
+            lambda: self._video.toggle(FORWARD),
+            "Space",
+            "video",
+            "play",
+            "Play and track, or pause",
+        )
+        add(
+            "reverse",
+            "Play and Track &Backward",
+            lambda: self._video.toggle(BACKWARD),
+            "Shift+Space",
+            "video",
+            "reverse",
+        )
+        add(
+            "all",
+            "Track &All",
+            self._track_all,
+            "T",
+            "video boxes",
+            "track",
+            "Track every target both ways, at full speed",
+        )
+        add("again", "Track Target A&gain", self._track_again, "Shift+T", "video target")
+        add("stop", "&Stop", self._stop, "Esc", "open")
+        menu.addSeparator()
+        add("next", "&Next Frame", lambda: self._video.step(1), "Right; .", "video", "next")
+        add(
+            "previous",
+            "P&revious Frame",
+            lambda: self._video.step(-1),
+            "Left; ,",
+            "video",
+            "previous",
+        )
+        add("on", f"Forward {JUMP} Frames", lambda: self._video.step(JUMP), "Shift+Right", "video")
+        add("back", f"Back {JUMP} Frames", lambda: self._video.step(-JUMP), "Shift+Left", "video")
+        add("first", "&First Frame", lambda: self._video.seek(0), "Home", "video")
+        add("last", "&Last Frame", lambda: self._video.seek(document.length), "End", "video")
+        menu.addSeparator()
+        tip = "Go to the next frame where a target was lost, unsure or found again"
+        add(
+            "doubt",
+            "Next &Doubtful Frame",
+            partial(self._to_doubt, FORWARD),
+            "D",
+            "video boxes",
+            "doubt",
+            tip,
+        )
+        add(
+            "doubt back",
+            "Previous Doubtful Frame",
+            partial(self._to_doubt, BACKWARD),
+            "Shift+D",
+            "video boxes",
+        )
+        add("key", "Next &Keyframe", partial(self._to_keyframe, FORWARD), "K", "video target")
+        add(
+            "key back",
+            "Previous Keyframe",
+            partial(self._to_keyframe, BACKWARD),
+            "Shift+K",
+            "video target",
+        )
+
+    def _add_view_menu(self) -> None:
+        add, window, canvas = self._add, self._window, self._window.canvas
+        menu = self._menu("&View")
+        add("zoom in", "Zoom &In", partial(canvas.zoom_by, 1.5), "Ctrl++; Ctrl+=", "open")
+        add("zoom out", "Zoom &Out", partial(canvas.zoom_by, 1 / 1.5), "Ctrl+-", "open")
+        add("fit", "&Fit", canvas.fit, "Ctrl+0", "open", "fit", "Fit the picture to the window")
+        add("actual", "&Actual Size", canvas.show_actual_size, "Ctrl+1", "open")
+        add("closer", "Zoom Timeline In", partial(window.timeline.zoom_by, 2), "]", "video")
+        add("further", "Zoom Timeline Out", partial(window.timeline.zoom_by, 0.5), "[", "video")
+        menu.addSeparator()
+        for name, text in (("names", "&Names"), ("trails", "&Trails"), ("masks", "&Masks")):
+            add(name, text, partial(self._show_layer, name))
+        tip = (
+            "Show where the tracker looked for the selected target, on frames tracked since opening"
+        )
+        add("heat", "&Heat Map", partial(self._show_layer, "heat"), "H", icon="heat", tip=tip)
+        for name in ("names", "trails", "masks", "heat"):
+            self[name].setCheckable(True)
+            self[name].setChecked(name in canvas.layers)
+        menu.addSeparator()
+        self._current = QMenu("Th&eme", menu)
+        menu.addMenu(self._current)
+        group = QActionGroup(window)
+        for choice in theme.THEMES:
+            add(choice, choice, partial(window.set_theme, choice))
+            self[choice].setCheckable(True)
+            group.addAction(self[choice])
+
+    @property
+    def _video(self) -> VideoSession:
+        session = self._window.files.session
+        assert isinstance(session, VideoSession)
+        return session
+
+    def _show_layer(self, name: str) -> None:
+        self._window.canvas.show_layer(name, self[name].isChecked())
+
+    def _toggle_hidden(self) -> None:
+        if target := self._document.selected:
+            self._document.set_fields(
+                "Show" if target.hidden else "Hide", target.id, hidden=not target.hidden
+            )
+
+    def _remove_keyframe(self) -> None:
+        frame = self._document.playhead
+        self._document.change_selected("Remove Keyframe", lambda t: t.without_keyframe(frame))
+
+    def _set_range(self, start: bool) -> None:
+        here, old = self._document.playhead, self._document.range or range(0)
+        if start:
+            self._document.set_range(range(here, max(old.stop, here + 1)))
+        else:
+            self._document.set_range(range(min(old.start, here) if old else here, here + 1))
+
+    def _mark(self, absent: bool) -> None:
+        frames = self._document.stretch()
+        self._document.change_selected(
+            "Mark Absent" if absent else "Mark Present",
+            lambda t: (t.with_absent if absent else t.without_absent)(frames.start, frames.stop),
+        )
+        self._document.set_range(None)
+
+    def _track_all(self) -> None:
+        if self._document.project and not self._document.project.both_ways:
+            self._document.project = replace(self._document.project, both_ways=True)
+        self._video.track_everything()
+
+    def _track_again(self) -> None:
+        self._document.change_selected("Track Again", lambda target: target.without_results())
+
+    def _stop(self) -> None:
+        if not self._document.live:
+            self._video.stop()
+            self._document.set_range(None)
+
+    def _to_doubt(self, direction: int) -> None:
+        assert self._document.project is not None
+        if found := next_doubtful(self._document.project, self._document.playhead, direction):
+            self._document.select(found[1])
+            self._video.seek(found[0])
+        else:
+            self._window.status.say(
+                f"No doubtful frame {'after' if direction == FORWARD else 'before'} this one"
+            )
+
+    def _to_keyframe(self, direction: int) -> None:
+        here, target = self._document.playhead, self._document.selected
+        beyond = [key for key in target.keyframes if (key - here) * direction > 0] if target else []
+        if beyond:
+            self._video.seek(min(beyond, key=lambda key: abs(key - here)))
+
+    def _show_help(self) -> None:
+        dialogs.tell(self._window, "Mouse and keys", HELP)

@@ -1,0 +1,1 @@
+"""An open video or camera: the window's side, and the worker thread's."""

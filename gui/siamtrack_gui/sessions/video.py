@@ -1,0 +1,170 @@
+"""An open video: the playhead, playing, and tracking in the background."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from siamtrack.media.sources import Source
+from siamtrack.projects.project import Project
+from siamtrack.projects.target import Target
+from siamtrack.projects.track import State
+from siamtrack.settings import Settings
+from siamtrack_gui.document import Document
+from siamtrack_gui.sessions.base import Session
+from siamtrack_gui.sessions.video_worker import VideoWorker
+from siamtrack_gui.sessions.worker import News
+
+
+class VideoSession(Session):
+    _worker: VideoWorker
+
+    def __init__(self, document: Document, source: Source, settings: Settings) -> None:
+        super().__init__(document, source, VideoWorker(source, settings))
+        self.playing = 0  # the direction
+        self._stepping = False
+        self._spans: dict[int, range] = {}  # to track whenever nothing is playing
+        self._job = 0  # counts down, so that it is never a ticket
+        document.outdated.connect(self._on_outdated)
+        document.selected_changed.connect(self._ask_for_exemplar)
+        self.seek(document.playhead)
+        self._carry_on()
+        self._ask_for_exemplar()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.playing or self._spans)
+
+    def set_speed(self, speed: float) -> None:
+        self._worker.speed = speed
+
+    def seek(self, index: int, direction: int | None = None) -> None:
+        self.pause()
+        self.document.playhead = index = min(max(index, 0), self.document.length - 1)
+        self._worker.send(partial(self._worker.seek, self._new_ticket(), index, direction))
+        self.document.moved.emit()
+
+    def step(self, count: int) -> None:
+        """One step from a tracked frame on to an untracked one tracks it."""
+        document, single = self.document, abs(count) == 1
+        here, there = document.playhead, document.playhead + count
+        at_edge = (self._stepping and self.playing == count) or any(
+            target.result(here, False) and not target.result(there, False)
+            for target in document.targets
+        )
+        if single and at_edge and 0 <= there < document.length:
+            document.playhead = there
+            self._play(range(there, there + count, count), stepping=True)
+        else:
+            self.seek(there, count if single else None)
+
+    def toggle(self, direction: int) -> None:
+        if self.playing and not self._stepping:
+            return self.pause()
+        here, length = self.document.playhead, self.document.length
+        frames = range(length)[::direction]
+        at_end = here == frames[-1]
+        return self._play(frames if at_end else range(here + direction, frames.stop, direction))
+
+    def pause(self) -> None:
+        if self.playing:
+            self._halt()
+
+    def hold(self) -> None:
+        self.pause()
+        self._new_ticket()
+        if frame := self.document.frame:
+            self.document.playhead = frame.index
+            self.document.moved.emit()
+
+    def track_everything(self) -> None:
+        self.pause()
+        self._spans = {target.id: range(self.document.length) for target in self.document.targets}
+        self._carry_on()
+
+    def stop(self) -> None:
+        self._spans = {}
+        self.pause()
+        self._carry_on()
+
+    def detach(self) -> Callable[[], None]:
+        self.document.outdated.disconnect(self._on_outdated)
+        self.document.selected_changed.disconnect(self._ask_for_exemplar)
+        self._new_ticket()
+        self._worker.send(self._worker.release)
+        return super().detach()
+
+    def _new_ticket(self) -> int:
+        self._worker.ticket += 1
+        return self._worker.ticket
+
+    def _play(self, frames: range, stepping: bool = False) -> None:
+        self.playing, self._stepping, self.progress = frames.step, stepping, None
+        self._worker.send(partial(self._worker.play, self._new_ticket(), *self._state(), frames))
+        self.changed.emit()
+
+    def _halt(self) -> None:
+        """Ends playing, and whatever it had yet to show."""
+        self.playing = 0
+        ticket = self._new_ticket()
+        if not self._at_playhead():
+            self._worker.send(partial(self._worker.seek, ticket, self.document.playhead, None))
+        self._carry_on()
+
+    def _carry_on(self) -> None:
+        self._job -= 1
+        self.progress = None
+        if self._spans:
+            self._worker.send(
+                partial(self._worker.track, self._job, *self._state(), dict(self._spans))
+            )
+        else:
+            self._worker.send(self._worker.rest)
+        self.changed.emit()
+
+    def _state(self) -> tuple[Project, int]:
+        assert self.document.project is not None
+        return self.document.project, self.document.revision
+
+    def _on_outdated(self, before: Target | None) -> None:
+        """After a correction, tracks again the frames that had been tracked."""
+        document = self.document
+        boxed = {target.id for target in document.targets if target.keyframes}
+        self._spans = {key: span for key, span in self._spans.items() if key in boxed}
+        if before and before.id in boxed:
+            states = before.columns(0, document.length).states
+            known = np.flatnonzero((states != State.UNTRACKED) & (states != State.ABSENT))
+            span = self._spans.get(before.id, range(0))
+            keyframes = self._state()[0].target(before.id).keyframes
+            ends = [*known[:1], *known[-1:], *span[:1], *span[-1:], *keyframes]
+            self._spans[before.id] = range(int(min(ends)), int(max(ends)) + 1)
+        self._halt()
+        self._ask_for_exemplar()
+
+    def _ask_for_exemplar(self) -> None:
+        target, document = self.document.selected, self.document
+        if target and target.keyframes and not self.busy and target.id not in document.exemplars:
+            self._worker.send(partial(self._worker.show_exemplar, target, document.revision))
+
+    def _apply(self, news: News) -> None:
+        document = self.document
+        current = news.ticket == self._worker.ticket
+        if news.frame and (current or not (self.playing or self._at_playhead())):
+            document.frame = news.frame  # while scrubbing, a late picture is better than none
+            if current:
+                document.playhead = news.frame.index
+            document.moved.emit()
+        if news.progress or (news.frame and self.playing):
+            self.progress = news.progress if self.busy else None
+        if news.error:
+            self.stop()
+            self.hold()
+        elif news.finished == self._worker.ticket:
+            self.pause()
+        elif news.finished == self._job and not self.playing:
+            self._spans, self.progress = {}, None
+            self._ask_for_exemplar()
+
+    def _at_playhead(self) -> bool:
+        frame = self.document.frame
+        return frame is not None and frame.index == self.document.playhead

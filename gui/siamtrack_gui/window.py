@@ -1,0 +1,235 @@
+"""The main window: lays out the views and connects them to the open session."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PyQt6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QToolBar, QVBoxLayout, QWidget
+
+from siamtrack.settings import Settings
+from siamtrack_gui import dialogs, theme
+from siamtrack_gui.canvas import Canvas
+from siamtrack_gui.document import Document
+from siamtrack_gui.export_dialog import ExportDialog
+from siamtrack_gui.files import Files
+from siamtrack_gui.menus import Menus
+from siamtrack_gui.panel import Panel
+from siamtrack_gui.sessions.video import VideoSession
+from siamtrack_gui.status import Status, banner
+from siamtrack_gui.timeline import Timeline
+from siamtrack_gui.transport import Transport
+from siamtrack_gui.welcome import Welcome
+from siamtrack_gui.widgets import add_buttons, add_gap
+
+
+class Window(QMainWindow):
+    def __init__(self, settings: Settings, preferences: QSettings) -> None:
+        """Autosaves and the demo clip are kept beside the `preferences` file."""
+        super().__init__()
+        self._settings, self._preferences = settings, preferences
+        self.document = document = Document()
+        self.files = Files(self, document, settings, preferences)
+        self.canvas, self.timeline, self.status = Canvas(document), Timeline(document), Status()
+        self.commands = commands = Menus(self)
+        self.panel = Panel(document, [commands["add"], commands["delete"]])
+        self.transport = Transport(document, commands)
+        self.welcome = Welcome(commands["open"], commands["camera"], commands["demo"])
+        self._lay_out()
+        self._connect()
+        self.setAcceptDrops(True)
+        self.resize(1280, 800)
+        self.restoreGeometry(preferences.value("geometry", QByteArray(), QByteArray))
+        self.set_theme(preferences.value("theme", theme.THEMES[0], str))
+        self._on_session_changed()
+        self._show_recent()
+
+    def attempt(self, run: Callable[[], object]) -> object:
+        """A failure becomes a dialog, and the app lives on."""
+        try:
+            return run()
+        except Exception as error:
+            self.complain(dialogs.describe(error))
+            return None
+
+    def complain(self, message: str) -> None:
+        dialogs.tell(self, "There is a problem", message, failure=True)
+
+    def open(self, spec: str | Path) -> None:
+        self.attempt(partial(self.files.open, spec))
+
+    def export(self) -> None:
+        if isinstance(self.files.session, VideoSession):
+            self.files.session.stop()
+        self.document.revision += 1  # the export may track, so runs in hand are out of date
+        dialog = ExportDialog(self, self.document, self._settings)
+        dialog.exec()
+        dialog.deleteLater()
+        self.activateWindow()  # two dialogs closing at once can leave the focus nowhere
+        self.status.say(dialog.message)
+        if dialog.notes:
+            dialogs.tell(self, dialog.message, "\n\n".join(dialog.notes))
+
+    def set_theme(self, choice: str) -> None:
+        self._theme = choice if choice in theme.THEMES else theme.THEMES[0]
+        self._preferences.setValue("theme", self._theme)
+        self.commands[self._theme].setChecked(True)
+        self._restyle()
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        assert event is not None
+        closed = bool(self.attempt(self.files.close))
+        event.setAccepted(closed)
+        if closed:
+            self.files.autosave.close()
+            self._preferences.setValue("geometry", self.saveGeometry())
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        if event and _dropped_path(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        if event and (path := _dropped_path(event)):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            QTimer.singleShot(0, partial(self.open, path))  # lets the file manager go first
+
+    def _lay_out(self) -> None:
+        commands = self.commands
+        self._tools = tools = QToolBar("Tools")
+        tools.setObjectName("main")
+        tools.setMovable(False)
+        tools.setIconSize(QSize(20, 20))
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        add_buttons(tools, {commands[name]: name.title() for name in ("open", "camera", "save")})
+        tools.addSeparator()
+        tools.addActions([commands["undo"], commands["redo"]])
+        tools.addSeparator()
+        add_buttons(tools, {commands["fit"]: "Fit", commands["heat"]: "Heat map"})
+        add_gap(tools)
+        add_buttons(tools, {commands["record"]: "Record", commands["export"]: "Export"})
+        self.addToolBar(tools)
+
+        self._below = QWidget()
+        below = QVBoxLayout(self._below)
+        below.setContentsMargins(0, 0, 0, 0)
+        below.setSpacing(0)
+        below.addWidget(self.transport)
+        below.addWidget(self.timeline, 1)
+        self._rows = _splitter(Qt.Orientation.Vertical, self.canvas, self._below)
+        self._workspace = _splitter(Qt.Orientation.Horizontal, self._rows, self.panel)
+        self._workspace.setSizes([1000, 280])
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self._workspace)
+        self.setCentralWidget(self._pages)
+        self.setStatusBar(self.status)
+        self._fitted_height = 0
+
+    def _connect(self) -> None:
+        document, files = self.document, self.files
+        for signal in (document.edited, document.moved, document.selected_changed):
+            signal.connect(self._refresh)
+        for view in (self.timeline, self.transport, self.panel.plot):
+            view.sought.connect(self._seek)
+        document.edited.connect(self._fit_timeline)
+        document.failed.connect(self.complain)
+        files.autosave.failed.connect(self.complain)
+        files.session_changed.connect(self._on_session_changed)
+        files.recent_changed.connect(self._show_recent)
+        files.said.connect(self.status.say)
+        self.welcome.recent_chosen.connect(self.open)
+        self.canvas.pressed.connect(lambda: files.session.hold() if files.session else None)
+        self.canvas.released.connect(lambda: files.session.let_go() if files.session else None)
+        self.canvas.pointed.connect(self.status.pointer.setText)
+        self.transport.speed.currentIndexChanged.connect(self._set_speed)
+        self.transport.frame.editingFinished.connect(self._leave_frame_box)
+        if hints := QGuiApplication.styleHints():
+            hints.colorSchemeChanged.connect(self._restyle)
+
+    def _restyle(self) -> None:
+        theme.apply_theme(self._theme)
+        self.setWindowIcon(theme.icon("logo", theme.colours().accent))
+        self.commands.restyle()
+        self.welcome.restyle()
+        self.panel.list.fill()
+
+    def _on_session_changed(self) -> None:
+        session = self.files.session
+        self._pages.setCurrentWidget(self._workspace if session else self.welcome)
+        self._tools.setVisible(session is not None)
+        self._below.setVisible(not self.document.live)
+        self.commands["record"].setVisible(self.document.live)
+        self.status.watch(session)
+        self.canvas.fit()
+        self.timeline.fit()
+        if session:
+            session.changed.connect(self._refresh)
+            session.failed.connect(self.complain)
+            self.canvas.setFocus()
+            self._set_speed()
+            self._fitted_height = 0
+            QTimer.singleShot(0, self._fit_timeline)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        document, session = self.document, self.files.session
+        name = ""
+        if session:
+            path = document.path or session.source.path
+            name = path.name if path else session.source.name
+        self.setWindowTitle(f"{name}[*] - siamtrack" if name else "siamtrack[*]")
+        self.setWindowModified(document.unsaved)
+        self.canvas.set_banner(banner(document, session))
+        self.commands.refresh()
+        self.status.refresh()
+
+    def _fit_timeline(self) -> None:
+        """Makes room for a new target's lane, and otherwise leaves the user's split alone."""
+        height = self.transport.sizeHint().height() + self.timeline.sizeHint().height()
+        if height != self._fitted_height:
+            self._fitted_height = height
+            self._rows.setSizes([self._rows.height() - height - 1, height])
+
+    def _seek(self, index: int) -> None:
+        if isinstance(self.files.session, VideoSession):
+            self.files.session.seek(index)
+
+    def _set_speed(self) -> None:
+        if isinstance(self.files.session, VideoSession):
+            self.files.session.set_speed(self.transport.speed.currentData())
+
+    def _leave_frame_box(self) -> None:
+        if self.transport.frame.hasFocus():
+            self.canvas.setFocus()
+
+    def _show_recent(self) -> None:
+        menu, paths = self.commands.recent, self.files.recent
+        menu.clear()
+        menu.setEnabled(bool(paths))
+        for path in paths:
+            menu.addAction(str(path).replace("&", "&&"), partial(self._open_later, path))
+        menu.addSeparator()
+        menu.addAction("Clear", lambda: QTimer.singleShot(0, partial(self.files.set_recent, [])))
+        self.welcome.show_recent(paths)
+
+    def _open_later(self, path: Path) -> None:
+        """Opening rebuilds the menu whose item was chosen."""
+        QTimer.singleShot(0, partial(self.open, path))
+
+
+def _splitter(orientation: Qt.Orientation, main: QWidget, side: QWidget) -> QSplitter:
+    splitter = QSplitter(orientation)
+    splitter.setHandleWidth(1)
+    splitter.setChildrenCollapsible(False)
+    splitter.addWidget(main)
+    splitter.addWidget(side)
+    splitter.setStretchFactor(0, 1)
+    return splitter
+
+
+def _dropped_path(event: QDropEvent) -> Path | None:
+    data = event.mimeData()
+    urls = data.urls() if data else []
+    return Path(urls[0].toLocalFile()) if urls and urls[0].isLocalFile() else None

@@ -1,1 +1,0 @@
-"""Torch modules. They hold weights only; `tracker.crops` states their geometry."""

@@ -1,0 +1,29 @@
+"""siamtrack: draw a box on one frame, and follow the object in real time."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from siamtrack.geometry import Box
+    from siamtrack.tracking.finder import Finder
+    from siamtrack.tracking.opencv import OpenCVTracker
+    from siamtrack.tracking.result import Result
+    from siamtrack.tracking.tracker import Tracker, update_all
+
+__all__ = ["Box", "Finder", "OpenCVTracker", "Result", "Tracker", "update_all"]
+
+# Imported on first use, so that `siamtrack --help` loads no numerical library.
+_HOMES = {
+    "Box": "geometry",
+    "Finder": "tracking.finder",
+    "OpenCVTracker": "tracking.opencv",
+    "Result": "tracking.result",
+    "Tracker": "tracking.tracker",
+    "update_all": "tracking.tracker",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'siamtrack' has no attribute {name!r}")
+    return getattr(import_module(f"siamtrack.{_HOMES[name]}"), name)

@@ -1,0 +1,73 @@
+"""`siamtrack batch`."""
+
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from siamtrack.cli import options
+from siamtrack.cli.options import INTERRUPTED, progress_bar, say, settings_from
+
+
+def command(
+    jobs: Annotated[
+        Path,
+        typer.Argument(metavar="JOBS.csv", help="A table with a header, such as: input,box,out."),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="Where rows that name no output write.",
+            metavar="FOLDER",
+            show_default="JOBS-results, beside the table",
+        ),
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Run finished jobs again, and replace any outputs.")
+    ] = False,
+    head: Annotated[str | None, options.HEAD_IF_GIVEN] = None,
+    redetect: options.Redetect = "on",
+    device: options.Device = "cpu",
+    threads: options.Threads = 1,
+    weights: options.Weights = None,
+) -> None:
+    """Track many videos on all cores. A bad job does not stop the rest, and a rerun resumes.
+
+    Each row is a job. Its columns are named like the options of `siamtrack track`.
+    """
+    from siamtrack.jobs.batch import run_batch
+    from siamtrack.jobs.ledger import Ledger
+    from siamtrack.jobs.table import read_jobs
+    from siamtrack.runtime.weights import fingerprint
+
+    weights = weights and weights.absolute()
+    settings = settings_from(
+        head=head, redetect=redetect, device=device, threads=threads, weights=weights
+    )
+    results = out or jobs.parent / f"{jobs.stem}-results"
+    entries = read_jobs(jobs, results, settings, head and settings.head)
+    ledger = Ledger(jobs.with_name(f"{jobs.name}.progress"), fingerprint(settings.weights))
+    counts: Counter[str] = Counter()
+    outcomes = run_batch(
+        entries, ledger, protected=[jobs], force=force, workers=workers, scheduler=scheduler
+    )
+    try:
+        with progress_bar("Jobs") as progress, closing(outcomes):
+            progress(0, len(entries))
+            for outcome in outcomes:
+                counts[outcome.status] += 1
+                if outcome.status != "skipped":
+                    say(f"{outcome.where}: {outcome.status}: {'; '.join(outcome.lines)}")
+                progress(counts.total(), len(entries))
+    except KeyboardInterrupt:
+        say(
+            f"siamtrack: interrupted with {len(entries) - counts.total()} job(s) left: run it again"
+        )
+        raise typer.Exit(INTERRUPTED) from None
+    say(f"{counts['done']} done, {counts['skipped']} done before, {counts['failed']} failed")
+    if counts["failed"]:
+        raise typer.Exit(1)

@@ -1,0 +1,64 @@
+"""`siamtrack gui`."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from siamtrack.cli.options import Device, Redetect, Threads, Weights, say, settings_from
+from siamtrack.errors import SiamtrackError
+from siamtrack.settings import Settings
+
+PACKAGES = (
+    "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 "
+    "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxcb-randr0 libxcb-sync1 libxcb-xfixes0"
+)
+NO_DISPLAY = (
+    "the app needs a display, and none could be opened: run it on a desktop or over `ssh -X`, "
+    "install xvfb for a virtual one, or use `siamtrack track`, which needs none"
+)
+
+
+def command(
+    source: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[VIDEO|CAMERA|PROJECT]",
+            help="A video, a folder of images, a camera's number, a stream or a project file.",
+            show_default=False,
+        ),
+    ] = None,
+    device: Device = Settings.device,
+    threads: Threads = Settings.threads,
+    weights: Weights = None,
+    redetect: Redetect = Settings.redetect,
+) -> None:
+    """Open the desktop app: draw a box, watch it follow, correct it, export."""
+    settings = settings_from(device=device, threads=threads, weights=weights, redetect=redetect)
+    try:
+        from siamtrack_gui.launch import run
+    except ImportError as error:
+        raise SiamtrackError(_missing(error)) from None
+    raise typer.Exit(run(source, settings, _explain_and_exit))
+
+
+def _missing(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return f"the app cannot start ({error}): run `pip install PyQt6`"
+    return f"Qt cannot load ({error}). On Debian or Ubuntu, run: sudo apt install {PACKAGES}"
+
+
+def _explain_and_exit(plugin: Path) -> None:
+    """Called from inside Qt, which aborts if this returns."""
+    message = NO_DISPLAY
+    if plugin.exists() and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        try:
+            ctypes.CDLL(str(plugin))
+        except OSError as error:
+            message = _missing(error)
+    say(f"siamtrack: {message}")
+    sys.stderr.flush()
+    os._exit(1)

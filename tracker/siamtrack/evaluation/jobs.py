@@ -1,0 +1,85 @@
+"""What a worker does: one tracker, one protocol, one clip."""
+
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from siamtrack import Tracker
+from siamtrack.evaluation.footage import indices
+from siamtrack.evaluation.protocols.anchor import Anchor, anchors_of
+from siamtrack.evaluation.protocols.base import Protocol
+from siamtrack.evaluation.report.thumbnails import thumbnail
+from siamtrack.evaluation.results.kinds import RESULT_FILES
+from siamtrack.evaluation.resuming import is_current, key_of, save_record
+from siamtrack.evaluation.scoring import Measured, measure
+from siamtrack.evaluation.sequence import Sequence
+from siamtrack.settings import Settings
+
+RECORDS = ".siamtrack-eval"
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One of our heads to run, or the folder of results that some tracker has left."""
+
+    name: str
+    source: Settings | Path
+
+    def folder(self, out: Path, protocol: Protocol) -> Path:
+        return self.source if isinstance(self.source, Path) else out / protocol.name / self.name
+
+
+@dataclass(frozen=True)
+class Outcome:
+    measured: list[Measured]
+    thumbnails: dict[str, bytes]  # of each target's first failure
+    reused: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    entrant: Entrant
+    protocol: Protocol
+    targets: list[Sequence]
+    out: Path
+
+    @property
+    def record(self) -> Path:
+        clip = self.targets[0].clip
+        return self.out / RECORDS / self.protocol.name / self.entrant.name / f"{clip}.json"
+
+    @property
+    def frames(self) -> int:
+        if not isinstance(self.protocol, Anchor):
+            return sum(map(len, self.targets))
+        return sum(len(indices(len(t), *anchor)) for t in self.targets for anchor in anchors_of(t))
+
+
+def work(job: Job) -> Outcome:
+    """Scores come from the files, whoever wrote them, so the toolkits see what we scored."""
+    files, folder = RESULT_FILES[job.protocol.name], job.entrant.folder(job.out, job.protocol)
+    reused = False
+    if isinstance(settings := job.entrant.source, Settings):
+        key = key_of(settings, job.targets)
+        if not (reused := is_current(job.record, key, folder)):
+            _warm_up(settings)
+            runs_of = partial(job.protocol.run, partial(Tracker.from_settings, settings))
+            save_record(job.record, key, folder, files.write(folder, job.targets, runs_of))
+    measured, thumbnails = [], {}
+    for target in job.targets:
+        if not target.withheld:
+            measured.append(measure(job.protocol, target, files.read(folder, target)))
+            if failure := measured[-1].failure:
+                thumbnails[target.name] = thumbnail(target, failure)
+    return Outcome(measured, thumbnails, reused)
+
+
+@cache
+def _warm_up(settings: Settings) -> None:
+    """Keeps the compiling and loading that a first `update` does out of the times."""
+    image = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
+    tracker = Tracker.from_settings(settings)
+    tracker.init(image, (140, 100, 40, 40))
+    tracker.update(image)

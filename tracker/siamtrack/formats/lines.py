@@ -1,0 +1,68 @@
+"""The formats with one line for each frame and target, written as they come."""
+
+import csv
+import json
+from typing import Any, TextIO
+
+from siamtrack.formats.coco import encode_mask
+from siamtrack.formats.rows import ABSENT, Clip, Row, Writer
+from siamtrack.tracking.result import Result
+
+CSV_HEADER = ("frame", "time", "target", "x", "y", "w", "h", "score", "state")
+
+
+class CsvWriter(Writer):
+    def __init__(self, file: TextIO, clip: Clip) -> None:
+        self._csv = csv.writer(file, lineterminator="\n")
+        self._csv.writerow(CSV_HEADER)
+
+    def write(self, row: Row) -> None:
+        for subject, result in row.results.items():
+            box = ("" if result.lost else f"{value:z.3f}" for value in result.box)
+            score = "" if result is ABSENT else f"{result.score:.3f}"
+            name = spreadsheet_text(subject.name)
+            self._csv.writerow((row.index, f"{row.time:z.6f}", name, *box, score, _state(result)))
+
+
+class JsonLinesWriter(Writer):
+    def __init__(self, file: TextIO, clip: Clip) -> None:
+        self._file = file
+
+    def write(self, row: Row) -> None:
+        for subject, result in row.results.items():
+            box = [None if result.lost else _rounded(value) for value in result.box]
+            score = None if result is ABSENT else _rounded(result.score)
+            values = (row.index, round(row.time, 6), subject.name, *box, score, _state(result))
+            record: dict[str, Any] = dict(zip(CSV_HEADER, values, strict=True))
+            record |= {"label": subject.label, "refound": bool(result.refound)}
+            if result.rotated_box is not None and not result.lost:
+                record["rotated_box"] = [list(map(_rounded, xy)) for xy in result.rotated_box]
+            if result.mask is not None and not result.lost:
+                record["mask"] = encode_mask(result.mask)
+            self._file.write(json.dumps(record) + "\n")
+
+
+class MotWriter(Writer):
+    """MOTChallenge counts frames, ids and pixels from 1, and lets boxes overhang the frame."""
+
+    def __init__(self, file: TextIO, clip: Clip) -> None:
+        self._file, self._clip = file, clip
+
+    def write(self, row: Row) -> None:
+        for subject, result, _ in row.visible(self._clip):
+            x, y, w, h = result.box
+            numbers = ",".join(f"{value:z.3f}" for value in (x + 1, y + 1, w, h, result.score))
+            self._file.write(f"{row.index + 1},{subject.id},{numbers},-1,-1,-1\n")
+
+
+def spreadsheet_text(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _state(result: Result) -> str:
+    return "absent" if result is ABSENT else "lost" if result.lost else "tracked"
+
+
+def _rounded(value: float) -> float:
+    return round(float(value), 3)

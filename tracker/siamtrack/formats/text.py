@@ -1,0 +1,72 @@
+"""Text files and rows of numbers, as people and spreadsheets save them."""
+
+import re
+from pathlib import Path
+
+from siamtrack.errors import InputError
+
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_WRAPPING = str.maketrans({**dict.fromkeys("\"'()[]", " "), "\N{MINUS SIGN}": "-"})
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])")  # not a spreadsheet's error, such as #REF!
+_PADDING = ",;\t "
+
+
+def read_text(path: Path) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """Each line that holds something, with its number from 1. `#` starts a comment line."""
+    lines = enumerate((line.strip() for line in read_text(path).split("\n")), 1)
+    return [
+        (n, line)
+        for n, line in lines
+        if line.strip(_PADDING + '"\x1a') and not _COMMENT.match(line)
+    ]
+
+
+def parse_numbers(text: str, where: str = "") -> list[float]:
+    """Numbers between commas, tabs, spaces or semicolons. `where` starts the error's message.
+
+    Between semicolons or tabs, a comma inside a number is a decimal comma.
+    """
+    fields = _fields(text)
+    for field in fields:
+        if not _NUMBER.fullmatch(field):
+            fault = f"{field[:40]!r} is not a number" if field else "a value is missing"
+            raise InputError(f"{where}: {fault}" if where else fault)
+    return [float(field) for field in fields]
+
+
+def read_rows(path: Path, columns: int | None = None) -> list[list[float]]:
+    """Every row of numbers, below any title or header; `columns` is how many each must have."""
+    rows: list[list[float]] = []
+    for number, line in read_lines(path):
+        if not rows and is_heading(line):
+            continue
+        where = f"{path}, line {number}"
+        rows.append(parse_numbers(line, where))
+        if columns is not None and len(rows[-1]) != columns:
+            raise InputError(f"{where}: expected {columns} numbers, found {len(rows[-1])}")
+    return rows
+
+
+def is_heading(line: str) -> bool:
+    """Whether a line is words. A row of numbers with a slip in it is not, so it gets reported."""
+    numeric = [bool(_NUMBER.fullmatch(field)) for field in _fields(line)]
+    return (
+        not any(numeric[:1]) and 2 * sum(numeric) <= len(numeric) and bool(re.search(r"\D", line))
+    )
+
+
+def _fields(text: str) -> list[str]:
+    text = text.translate(_WRAPPING).strip().rstrip(_PADDING)
+    cells = [cell.strip() for cell in re.split(r"[;\t]+" if ";" not in text else ";", text)]
+    if len(cells) > 2 and all(re.fullmatch(r"[^,\s]*(,\d+)?", cell) for cell in cells):
+        return [cell.replace(",", ".") for cell in cells]
+    return re.split(r"\s*[,;]\s*|\s+", text) if text else []

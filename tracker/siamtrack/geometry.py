@@ -1,0 +1,98 @@
+"""Boxes and their overlaps. Pixels are unit squares and (0, 0) is the picture's top-left corner."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siamtrack.errors import InputError
+
+
+class Box(NamedTuple):
+    """The top-left corner and the size, in pixels."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+    @classmethod
+    def around(cls, cx: float, cy: float, w: float, h: float) -> "Box":
+        return cls(cx - w / 2, cy - h / 2, w, h)
+
+    @classmethod
+    def between(cls, x1: float, y1: float, x2: float, y2: float) -> "Box":
+        """The box with these opposite corners, in either order."""
+        return cls(min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1))
+
+    @classmethod
+    def of_mask(cls, mask: np.ndarray) -> "Box | None":
+        """The smallest box around the set pixels, or None if there are none."""
+        columns, rows = np.flatnonzero(mask.any(0)), np.flatnonzero(mask.any(1))
+        if not len(rows):
+            return None
+        return cls.between(*map(float, (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)))
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.w / 2, self.y + self.h / 2
+
+    @property
+    def corners(self) -> tuple[float, float, float, float]:
+        """Left, top, right, bottom."""
+        return self.x, self.y, self.x + self.w, self.y + self.h
+
+    def towards(self, other: "Box", share: float) -> "Box":
+        return Box(*(own + share * (new - own) for own, new in zip(self, other, strict=True)))
+
+    def clipped(self, width: float, height: float) -> "Box":
+        """The part inside a picture of this size; it has no area if the box lies outside."""
+        x1, y1, x2, y2 = self.corners
+        return Box.between(
+            min(max(x1, 0.0), width),
+            min(max(y1, 0.0), height),
+            min(max(x2, 0.0), width),
+            min(max(y2, 0.0), height),
+        )
+
+
+def checked_box(values: Iterable[float], width: int, height: int) -> Box:
+    """A user's box on a picture of this size. A negative size is a drag up or to the left."""
+    try:
+        x, y, w, h = map(float, values)
+    except (TypeError, ValueError):
+        raise InputError(f"a box is four numbers (x, y, width, height), not {values!r}") from None
+    name = f"the box {x:g},{y:g},{w:g},{h:g}"
+    if not all(map(math.isfinite, (x, y, w, h))):
+        raise InputError(f"{name} holds a value that is not a finite number")
+    if w == 0 or h == 0:
+        raise InputError(f"{name} has zero size")
+    box = Box(min(x, x + w), min(y, y + h), abs(w), abs(h))
+    if min(box.clipped(width, height)[2:]) <= 0:
+        raise InputError(f"{name} lies wholly outside the {width}x{height} frame")
+    return box
+
+
+def overlap(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """Intersection over union of x, y, w, h along the last axis; 0 where both boxes are empty."""
+    a, b = np.asarray(first, float), np.asarray(second, float)
+    low = np.maximum(a[..., :2], b[..., :2])
+    high = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    shared = np.maximum(high - low, 0).prod(-1)
+    union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared
+    return np.minimum(shared / np.maximum(union, np.finfo(float).tiny), 1.0)
+
+
+def rotated_box(mask: np.ndarray, box: Box) -> np.ndarray:
+    """The four corners of the least rectangle around a mask, or `box`'s if the mask is empty."""
+    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return cv2.boxPoints((box.centre, box[2:], 0)).astype(float)
+    # Specks would swing the rectangle about.
+    largest = max(map(cv2.contourArea, outlines))
+    points = np.concatenate([line for line in outlines if cv2.contourArea(line) >= 0.1 * largest])
+    (x, y), (w, h), angle = cv2.minAreaRect(points)
+    return cv2.boxPoints(((x + 0.5, y + 0.5), (w + 1, h + 1), angle)).astype(float)

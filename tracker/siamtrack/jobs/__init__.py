@@ -1,0 +1,1 @@
+"""Whole jobs, as the command and a batch run them."""

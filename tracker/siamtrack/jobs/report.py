@@ -1,0 +1,43 @@
+"""How a job went, and how its caller follows it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from siamtrack.projects.review import describe_stretches
+
+
+@dataclass(frozen=True)
+class Watcher:
+    progress: Callable[[int, int | None], None] = lambda done, total: None
+    cancelled: Callable[[], bool] = lambda: False
+
+    def go_on(self, done: int, total: int | None) -> bool:
+        self.progress(done, total)
+        return not self.cancelled()
+
+
+@dataclass
+class Tally:
+    """One target's frames."""
+
+    name: str
+    tracked: int = 0
+    lost: int = 0
+    refound: list[range] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        text = f"{self.name}: tracked on {self.tracked} frame(s), lost on {self.lost}"
+        review = f"; found again, so check frames {describe_stretches(self.refound)}"
+        return text + (review if self.refound else "")
+
+
+@dataclass
+class Report:
+    tallies: list[Tally] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    frames: int = 0  # tracked by this run
+    stopped: str | None = None  # why it ended early, and what was kept
+    cancelled: bool = False
+
+    def lines(self) -> list[str]:
+        return [*map(str, self.tallies), *self.notes]

@@ -1,0 +1,144 @@
+"""A video file as a source of frames."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import av
+
+from siamtrack.errors import InputError
+from siamtrack.media.ahead import read_ahead
+from siamtrack.media.containers import open_file, video_stream
+from siamtrack.media.frames import TIME_TOLERANCE, Frame, Frames, Source, checked_time
+from siamtrack.media.pictures import Converter
+from siamtrack.media.video.decoder import Decoder, Pictures, first_picture
+from siamtrack.media.video.index import Catalogue
+
+BACKWARD_BYTES = 72 << 20  # decoded pictures held while reading backward
+NEAR = 12  # frames that are quicker to decode than to seek past
+
+
+class VideoFile(Source):
+    path: Path
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, str(path)
+        with open_file(path) as container:
+            stream = video_stream(container, self.name)
+            first = first_picture(container, stream, self.name)
+            self._converter = Converter(stream, first)
+        self.size = self._converter.size
+        self._first = first
+        self._held = max(2, BACKWARD_BYTES // sum(plane.buffer_size for plane in first.planes))
+        self._catalogue = Catalogue(path, first.pts or 0)
+        self.fps = self._catalogue.fps
+        self.origin = self._catalogue.origin
+        # `frame` keeps its place, so that stepping forward does not seek.
+        self._lock = threading.Lock()
+        self._decoder: Decoder | None = None
+        self._cursor: Pictures | None = None
+        self._current = 0, first
+
+    @property
+    def length(self) -> int:
+        return self._catalogue.length
+
+    def time_of(self, index: int) -> float:
+        return self._catalogue.time_of(max(index, 0))
+
+    def index_at(self, seconds: float) -> int:
+        return self._catalogue.frame_at(checked_time(seconds) + TIME_TOLERANCE)
+
+    def frame(self, index: int) -> Frame:
+        self._check(index)
+        with self._lock:
+            picture = self._first if index == 0 else self._move_to(index)
+            return self._frame(index, picture, self._converter)
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Frames:
+        self._check(start)
+        return self._read(self._forward(start, stop))
+
+    def frames_backward(self, start: int, stop: int = -1) -> Frames:
+        if start > stop:
+            self._check(start)
+        return self._read(self._backward(start, max(stop, -1)))
+
+    def close(self) -> None:
+        with self._lock:
+            self._release_cursor()
+        self._catalogue.close()
+
+    def _read(self, frames: Frames) -> Frames:
+        with self._lock:
+            self._release_cursor()  # an idle decoder holds many pictures
+        return read_ahead(frames)
+
+    def _check(self, index: int) -> None:
+        if not self._catalogue.has(index):
+            if 0 <= index < self.length:
+                raise self._damaged(self._catalogue.readable)
+            raise self._no_such_frame(index)
+
+    def _damaged(self, index: int) -> InputError:
+        return InputError(
+            f"{self.name} is damaged or cut short at frame {index}: "
+            f"{index} of {self.length} frames could be decoded"
+        )
+
+    def _pictures(self, decoder: Decoder, start: int) -> Pictures:
+        reached = start
+        try:
+            for index, picture in decoder.pictures(start):
+                yield index, picture
+                reached = index + 1
+        except av.FFmpegError:
+            raise self._damaged(reached) from None
+        if reached < self.length:
+            raise self._damaged(reached)
+
+    def _frame(self, index: int, picture: av.VideoFrame, convert: Converter) -> Frame:
+        if (picture.width, picture.height) != convert.stored_size:
+            self._warn_of_size(f"frame {index} of {self.name}", (picture.width, picture.height))
+        return Frame(index, self.time_of(index), convert(picture))
+
+    def _forward(self, start: int, stop: int | None) -> Frames:
+        convert = self._converter.for_another_thread()
+        with closing(Decoder(self.path, self._catalogue)) as decoder:
+            count = None if stop is None else max(0, stop - start)
+            for index, picture in islice(self._pictures(decoder, start), count):
+                yield self._frame(index, picture, convert)
+
+    def _backward(self, start: int, stop: int) -> Frames:
+        convert = self._converter.for_another_thread()
+        with closing(Decoder(self.path, self._catalogue)) as decoder:
+            while start > stop:
+                begin = max(stop + 1, start + 1 - self._held, self._key_frame(start))
+                held = list(islice(self._pictures(decoder, begin), start + 1 - begin))
+                while held:
+                    yield self._frame(*held.pop(), convert)
+                start = begin - 1
+
+    def _key_frame(self, index: int) -> int:
+        return self._catalogue.frame_of(self._catalogue.key_before(index))
+
+    def _move_to(self, index: int) -> av.VideoFrame:
+        at = self._current[0]
+        if at != index:
+            pictures: Iterator[tuple[int, av.VideoFrame]] | None = self._cursor
+            if pictures is None or index < at or self._key_frame(index) > at + NEAR:
+                self._decoder = self._decoder or Decoder(self.path, self._catalogue)
+                pictures = self._cursor = self._pictures(self._decoder, index)
+            try:
+                self._current = next(item for item in pictures if item[0] == index)
+            except InputError:
+                self._release_cursor()
+                raise
+        return self._current[1]
+
+    def _release_cursor(self) -> None:
+        if self._decoder:
+            self._decoder.close()
+        self._decoder = self._cursor = None

@@ -1,0 +1,1 @@
+"""Torch modules. They hold weights only; `siamtrack.crops` states their geometry."""

@@ -1,0 +1,60 @@
+"""The backbone with all its heads, and the checkpoint that holds them."""
+
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from siamtrack.errors import InputError
+from siamtrack.networks.attention import SiamAttention
+from siamtrack.networks.backbone import Backbone
+from siamtrack.networks.dsiam import DSiamFusion
+from siamtrack.networks.sasiam import SASiam
+from siamtrack.networks.siamfc import SiamFC
+from siamtrack.networks.siammask import SiamMask
+from siamtrack.networks.siamrpn import SiamRPN
+from siamtrack.networks.sint import SINT
+from siamtrack.networks.verifier import PairVerifier
+from siamtrack.settings import WEIGHTS_FORMAT
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.backbone = Backbone()
+        self.attention = SiamAttention()
+        self.siamrpn = SiamRPN()
+        self.siamfc = SiamFC()
+        self.dsiam = DSiamFusion()
+        self.siammask = SiamMask()
+        self.sint = SINT()
+        self.sasiam = SASiam()
+        self.verifier = PairVerifier()
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """A safetensors file's tensors and notes. Other formats are refused: they may run code."""
+    try:
+        with safe_open(path, "pt") as file:
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            notes = file.metadata() or {}
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"cannot read {path} as safetensors weights: {error}") from None
+    if notes.get("siamtrack_format", str(WEIGHTS_FORMAT)) != str(WEIGHTS_FORMAT):
+        raise InputError(f"{path} was made by a newer siamtrack")
+    return tensors, notes
+
+
+def serialise(tensors: dict[str, Tensor], **notes: str) -> bytes:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    return save(plain, {"siamtrack_format": str(WEIGHTS_FORMAT), **notes})
+
+
+def load_network(path: Path) -> Network:
+    network = Network()
+    try:
+        network.load_state_dict(read_tensors(path)[0])
+    except RuntimeError:
+        raise InputError(f"{path} does not hold siamtrack's network") from None
+    return network.eval()

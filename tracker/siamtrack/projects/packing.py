@@ -1,0 +1,87 @@
+"""A track as the project file holds it."""
+
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from siamtrack.errors import InputError
+from siamtrack.projects.packed_mask import DAMAGED, Shape
+from siamtrack.projects.track import BLOCK_FRAMES, COLUMN_COUNT, STATE, Block, State, Track
+from siamtrack.projects.video import Video
+
+# Blocks never change, so a save packs only those that are new since the last one.
+_packed: WeakKeyDictionary[Block, dict[str, Any]] = WeakKeyDictionary()
+
+
+def pack_track(track: Track) -> list[dict[str, Any]]:
+    blocks = sorted(track.blocks.items())
+    return [{"start": number * BLOCK_FRAMES, **_pack_block(block)} for number, block in blocks]
+
+
+def unpack_track(records: list[dict[str, Any]], video: Video) -> Track:
+    return Track(dict(_unpack_block(record, video) for record in records))
+
+
+def _pack_block(block: Block) -> dict[str, Any]:
+    if block not in _packed:
+        columns = zlib.compress(block.values.astype("<i4").tobytes(), 1)
+        _packed[block] = {
+            "columns": b64encode(columns).decode(),
+            "masks": [_pack_shape(row, shape) for row, shape in sorted(block.shapes.items())],
+        }
+    return _packed[block]
+
+
+def _pack_shape(row: int, shape: Shape) -> str:
+    numbers = (row, *shape.window[:4], *shape.corners)
+    return " ".join([b64encode(shape.bits).decode(), *map(str, numbers)])
+
+
+def _unpack_block(record: dict[str, Any], video: Video) -> tuple[int, Block]:
+    number, offset = divmod(int(record["start"]), BLOCK_FRAMES)
+    inflater = zlib.decompressobj()
+    columns = inflater.decompress(b64decode(record["columns"]), COLUMN_COUNT * BLOCK_FRAMES * 4 + 1)
+    values = np.frombuffer(columns, "<i4").reshape(COLUMN_COUNT, BLOCK_FRAMES)
+    sound = inflater.eof and 0 <= values[STATE].min() <= values[STATE].max() <= State.FILLED
+    if offset or not 0 <= number * BLOCK_FRAMES < video.length or not sound:
+        raise ValueError(f"the results from frame {record['start']} are damaged")
+    block = Block(values, _PackedShapes(record["masks"], video.size))
+    _packed[block] = {"columns": record["columns"], "masks": record["masks"]}
+    return number, block
+
+
+class _PackedShapes(Mapping[int, Shape]):
+    """Unpacked on first use, so that a long project with masks opens quickly."""
+
+    def __init__(self, texts: list[str], size: tuple[int, int]) -> None:
+        self._texts, self._size = texts, size
+
+    def __getitem__(self, row: int) -> Shape:
+        return self._shapes[row]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._shapes)
+
+    def __len__(self) -> int:
+        return len(self._shapes)
+
+    @cached_property
+    def _shapes(self) -> dict[int, Shape]:
+        try:
+            return dict(map(self._unpack, self._texts))
+        except (AttributeError, TypeError, ValueError):
+            raise InputError(DAMAGED) from None
+
+    def _unpack(self, text: str) -> tuple[int, Shape]:
+        bits, *numbers = text.split()
+        row, x, y, w, h = map(int, numbers[:5])
+        inside = min(x, y, w, h) >= 0 and x + w <= self._size[0] and y + h <= self._size[1]
+        if not inside or len(numbers) not in (5, 13):
+            raise ValueError(text)
+        corners = tuple(map(float, numbers[5:]))
+        return row, Shape((x, y, w, h, *self._size), b64decode(bits), corners)

@@ -1,0 +1,113 @@
+"""A video and its targets. `project_file` saves and loads it; `running` tracks it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from siamtrack.errors import InputError
+from siamtrack.geometry import checked_box
+from siamtrack.media.sources import is_live, open_source
+from siamtrack.projects.target import DEFAULT_LABEL, Target
+from siamtrack.projects.video import Video, VideoChangedError
+from siamtrack.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """Never changes: each edit gives a new project, so undo is a list of them."""
+
+    video: Video
+    targets: tuple[Target, ...] = ()
+    both_ways: bool = False  # whether a run that names no direction also tracks backward
+
+    @classmethod
+    def create(cls, path: Path | str, fps: float | None = None) -> "Project":
+        if is_live(path):
+            raise InputError("a project needs a file, not a camera or a stream: record it first")
+        with open_source(path, fps=fps) as source:
+            return cls(Video.of(source, fps))
+
+    def target(self, target_id: int) -> Target:
+        return {target.id: target for target in self.targets}[target_id]
+
+    def add_target(
+        self,
+        name: str | None = None,
+        label: str = DEFAULT_LABEL,
+        head: str = Settings.head,
+        update: str = Settings.update,
+    ) -> "Project":
+        """The new target is the last of `targets`. It has no keyframe yet."""
+        Settings(head=head, update=update)
+        return self.with_target(new_target(self.targets, name, label, head, update))
+
+    def with_target(self, target: Target) -> "Project":
+        """Replaces the target of the same id, or adds this one."""
+        check_name(self.targets, target)
+        targets = {t.id: t for t in self.targets} | {target.id: target}
+        return replace(self, targets=tuple(targets.values()))
+
+    def without_target(self, target_id: int) -> "Project":
+        return replace(self, targets=tuple(t for t in self.targets if t.id != target_id))
+
+    def with_keyframe(self, target_id: int, frame: int, box: Iterable[float]) -> "Project":
+        """Sets or corrects a box. The next run re-tracks the stretch that it affects."""
+        if not 0 <= frame < self.video.length:
+            raise InputError(f"there is no frame {frame}: the last is {self.video.length - 1}")
+        checked = checked_box(box, *self.video.size)
+        return self.with_target(self.target(target_id).with_keyframe(frame, checked))
+
+    def with_results_of(self, run: "Project") -> "Project":
+        """Takes in a run's results while keeping edits, such as a new name, made since it began.
+
+        A target whose keyframes or head have changed meanwhile keeps its own results.
+        """
+        theirs = {target.id: target for target in run.targets}
+
+        def merged(target: Target) -> Target:
+            other = theirs.get(target.id)
+            if other is None or (other.keyframes, other.head) != (target.keyframes, target.head):
+                return target
+            return replace(target, track=other.track, pending=other.pending)
+
+        return replace(self, targets=tuple(map(merged, self.targets)))
+
+    def relinked(self, path: Path, retrack: bool = False) -> "Project":
+        """Points at a video that has moved. A different video is refused, unless `retrack` says
+        to keep the keyframes and drop the results.
+        """
+        video = Project.create(path, self.video.chosen_fps).video
+        if not retrack:
+            if video.fingerprint != self.video.fingerprint:
+                raise VideoChangedError(f"{path} is not the video that the project was made on")
+            return replace(self, video=video)
+        if video.size != self.video.size:
+            sizes = ("{}x{}".format(*v.size) for v in (video, self.video))
+            raise InputError("{} is {}, but the keyframes were drawn on {}".format(path, *sizes))
+        last = max((frame for target in self.targets for frame in target.keyframes), default=0)
+        if last >= video.length:
+            raise InputError(f"{path} has {video.length} frames, but frame {last} is a keyframe")
+        return replace(self, video=video, targets=tuple(t.without_results() for t in self.targets))
+
+
+def new_target(
+    others: Iterable[Target],
+    name: str | None = None,
+    label: str = DEFAULT_LABEL,
+    head: str = Settings.head,
+    update: str = Settings.update,
+) -> Target:
+    """A target whose id, and whose name unless one is given, none of the others has."""
+    others = list(others)
+    number = max((target.id for target in others), default=0) + 1
+    names = {target.name for target in others}
+    free = next(text for n in count(number) if (text := f"target {n}") not in names)
+    target = Target(number, free if name is None else name, label, head, update)
+    check_name(others, target)
+    return target
+
+
+def check_name(others: Iterable[Target], target: Target) -> None:
+    if any(other.name == target.name and other.id != target.id for other in others):
+        raise InputError(f"there is already a target named {target.name!r}")

@@ -1,0 +1,181 @@
+"""The project file: versioned JSON, laid out in docs/projects.md."""
+
+import json
+import math
+import os
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from siamtrack.errors import InputError
+from siamtrack.files import replacing
+from siamtrack.formats.text import read_text
+from siamtrack.geometry import checked_box
+from siamtrack.projects.packing import pack_track, unpack_track
+from siamtrack.projects.project import Project
+from siamtrack.projects.target import BACKWARD, FORWARD, Target
+from siamtrack.projects.video import UNFINISHED, Video
+from siamtrack.settings import Settings
+
+FORMAT, VERSION = "siamtrack-project", 1
+MOST_FRAMES = 20_000_000  # a week at 30 frames a second
+_DIRECTIONS = {"forward": FORWARD, "backward": BACKWARD}
+
+
+def is_project_file(path: Path | str) -> bool:
+    return str(path).lower().endswith(".json") and "://" not in str(path)
+
+
+def save_project(project: Project, path: Path) -> None:
+    """The old file stays whole until the new one is."""
+    video = project.video
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "video": {
+            "path": _relative(video.path, Path(path).resolve().parent),
+            "width": video.size[0],
+            "height": video.size[1],
+            "fps": video.fps,
+            "chosen_fps": video.chosen_fps,
+            "frames": video.length,
+            "fingerprint": video.fingerprint,
+        },
+        "both_ways": project.both_ways,
+        "targets": [_encode_target(target) for target in project.targets],
+    }
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        json.dump(document, file, indent=1)
+        file.write("\n")
+
+
+def load_project(path: Path, check: bool = True) -> Project:
+    """With `check`, raises VideoMissingError or VideoChangedError; load without it to relink."""
+    try:
+        document = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not a siamtrack project")
+    try:
+        if _typed(document, "version", int) > VERSION:
+            raise InputError("it was saved by a newer siamtrack: upgrade to open it")
+        project = _decode(document, Path(path).resolve().parent)
+    except KeyError as error:
+        raise InputError(f"cannot open the project {path}: {error} is missing") from None
+    except (ArithmeticError, AttributeError, TypeError, ValueError, zlib.error) as error:
+        raise InputError(f"cannot open the project {path}: {error}") from None
+    if project.video.fingerprint == UNFINISHED and project.video.path.exists():
+        project = _salvaged(project)
+    if check:
+        project.video.check()
+    return project
+
+
+def _salvaged(project: Project) -> Project:
+    """A killed recording's video and tracks each stop at their own last save."""
+    video = Project.create(project.video.path).video
+    if video.size != project.video.size:
+        return project
+    targets = tuple(target.cut_to(video.length) for target in project.targets)
+    return replace(project, video=video, targets=targets)
+
+
+def _relative(video: Path, folder: Path) -> str:
+    video = video.parent.resolve() / video.name
+    same_drive = video.drive == folder.drive
+    return (Path(os.path.relpath(video, folder)) if same_drive else video).as_posix()
+
+
+def _encode_target(target: Target) -> dict[str, Any]:
+    return {
+        "id": target.id,
+        "name": target.name,
+        "label": target.label,
+        "head": target.head,
+        "update": target.update,
+        "hidden": target.hidden,
+        "keyframes": [
+            {
+                "frame": frame,
+                "box": list(box),
+                "tracked": {
+                    "box": list(box),
+                    **{
+                        name: (frame, way) not in target.pending
+                        for name, way in _DIRECTIONS.items()
+                    },
+                },
+            }
+            for frame, box in target.keyframes.items()
+        ],
+        "absent": [[stretch[0], stretch[-1]] for stretch in target.absent],
+        "results": pack_track(target.track),
+    }
+
+
+def _typed(record: dict[str, Any], key: str, kind: Any, *default: Any) -> Any:
+    value = record.get(key, *default) if default else record[key]
+    if kind is int and isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, kind):
+        raise ValueError(f"{key!r} cannot be {json.dumps(value)[:40]}")
+    return value
+
+
+def _decode(document: dict[str, Any], folder: Path) -> Project:
+    record = _typed(document, "video", dict)
+    video = Video(
+        Path(os.path.normpath(folder / _typed(record, "path", str))),
+        (_typed(record, "width", int), _typed(record, "height", int)),
+        _typed(record, "fps", int | float),
+        _typed(record, "frames", int),
+        _typed(record, "fingerprint", str),
+        _typed(record, "chosen_fps", int | float | None, None),
+    )
+    if not (0 < video.length <= MOST_FRAMES and min(video.size) > 0 and 0 < video.fps < math.inf):
+        raise ValueError("the video's size, rate or number of frames is out of range")
+    project = Project(video, both_ways=_typed(document, "both_ways", bool, False))
+    for record in _typed(document, "targets", list):
+        target = _decode_target(record, video)
+        if target.id < 1 or any(other.id == target.id for other in project.targets):
+            raise ValueError(f"each target needs an id of its own, from 1, not {target.id}")
+        project = project.with_target(target)
+    return project
+
+
+def _decode_target(record: dict[str, Any], video: Video) -> Target:
+    plain = Target(_typed(record, "id", int), _typed(record, "name", str))
+    options = {
+        key: _typed(record, key, type(getattr(plain, key)), getattr(plain, key))
+        for key in ("label", "head", "update", "hidden")
+    }
+    keyframes, edited, pending = {}, [], set()
+    for keyframe in _typed(record, "keyframes", list):
+        frame = _typed(keyframe, "frame", int)
+        if frame in keyframes or not 0 <= frame < video.length:
+            raise ValueError(f"keyframe {frame} of {plain.name!r} is repeated or past the video")
+        keyframes[frame] = checked_box(_typed(keyframe, "box", list), *video.size)
+        tracked = _typed(keyframe, "tracked", dict, {})
+        pending |= {(frame, way) for name, way in _DIRECTIONS.items() if not tracked.get(name)}
+        if tracked.get("box") != keyframe["box"]:
+            edited.append(frame)
+    target = replace(
+        plain,
+        **options,
+        keyframes=dict(sorted(keyframes.items())),
+        track=unpack_track(_typed(record, "results", list, []), video),
+        pending=frozenset(pending),
+    )
+    target.settings(Settings())
+    # Keyframes added, changed or removed in a text editor are corrections like any other.
+    for frame in edited:
+        target = target.with_keyframe(frame, keyframes[frame])
+    for frame in target.track.origins() - keyframes.keys():
+        target = target.without_keyframe(frame)
+    for first, last in _typed(record, "absent", list, []):
+        if last < first:
+            raise ValueError(f"the absent stretch {first} to {last} ends before it starts")
+        target = target.with_absent(first, last + 1)
+    return target

@@ -1,0 +1,70 @@
+"""The frames that a person should look at."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from siamtrack.projects.project import Project
+from siamtrack.projects.target import FORWARD, Target
+from siamtrack.projects.track import Columns, State, stretches
+
+SHOWN_STRETCHES = 8
+
+
+def refound_stretches(target: Target, length: int) -> list[range]:
+    """Stretches that begin where the tracker, not the user, said "there it is again".
+
+    Each may be a lookalike. A keyframe on its first frame confirms or corrects it.
+    """
+    parts = refound_parts(target.columns(0, length))
+    return [range(frames.min(), frames.max() + 1) for frames in parts]
+
+
+def refound_parts(columns: Columns) -> list[np.ndarray]:
+    """The frames of each re-found stretch, in the order of travel from its keyframe."""
+    found = []
+    for stretch in stretches(columns.visible & (columns.states != State.KEYFRAME)):
+        frames = np.arange(stretch.start, stretch.stop)
+        for leg in np.split(frames, np.flatnonzero(np.diff(columns.origins[frames])) + 1):
+            direction = int(np.sign(leg[0] - columns.origins[leg[0]])) or FORWARD
+            travelled = leg[::direction]
+            states, before = (
+                columns.states[travelled],
+                columns.states.take(travelled - direction, mode="clip"),
+            )
+            entering = np.isin(states, (State.REFOUND, State.FILLED)) & (before != State.FILLED)
+            starts = np.flatnonzero(entering | (before == State.ABSENT))
+            found += np.split(travelled, starts)[1:][::direction]
+    return found
+
+
+def doubtful_frames(target: Target, length: int) -> np.ndarray:
+    """In order: each re-detection, and the first frame of each lost or unsure stretch."""
+    columns = target.columns(0, length)
+    unsure = (columns.states == State.LOST) | (columns.scores < target.tuning.doubt)
+    return np.flatnonzero(
+        (unsure & np.diff(unsure, prepend=False)) | (columns.states == State.REFOUND)
+    )
+
+
+def next_doubtful(
+    project: Project, frame: int, direction: int = FORWARD, only: Iterable[int] | None = None
+) -> tuple[int, int] | None:
+    """The nearest doubtful (frame, target id) beyond `frame`, among shown targets or `only` ids."""
+    shown = (target for target in project.targets if not target.hidden)
+    candidates = []
+    for target in shown if only is None else map(project.target, only):
+        distances = (doubtful_frames(target, project.video.length) - frame) * direction
+        if (distances > 0).any():
+            candidates.append((int(distances[distances > 0].min()), target.id))
+    if not candidates:
+        return None
+    distance, target_id = min(candidates)
+    return frame + distance * direction, target_id
+
+
+def describe_stretches(frames: Iterable[range], most: int | None = SHOWN_STRETCHES) -> str:
+    """Such as "3, 10-24 and 2 more"."""
+    texts = [f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in frames]
+    rest = len(texts[most:]) if most else 0
+    return ", ".join(texts[:most]) + (f" and {rest} more" if rest else "")

@@ -1,0 +1,88 @@
+"""Tracking a project."""
+
+from collections.abc import Collection, Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from siamtrack import Tracker
+from siamtrack.media.sources import Frame
+from siamtrack.projects.legs import Leg, plan_legs
+from siamtrack.projects.project import Project
+from siamtrack.projects.sweep import Advance, Sweep
+from siamtrack.projects.target import BACKWARD, FORWARD
+from siamtrack.settings import Settings
+
+DEFAULT_SETTINGS = Settings()
+
+
+@dataclass(frozen=True)
+class Step:
+    """One frame of a run."""
+
+    frame: Frame
+    project: Project  # with every result so far
+    trackers: dict[int, Tracker]  # by target id; read exemplars and heat maps before the next step
+    direction: int
+    done: int  # frames in this direction so far
+    total: int  # at most
+
+
+def run_project(
+    project: Project,
+    settings: Settings = DEFAULT_SETTINGS,
+    directions: Sequence[int] | None = None,
+    *,
+    start: int = 0,
+    stop: int | None = None,
+    only: Collection[int] | None = None,
+) -> Generator[Step, None, None]:
+    """Tracks what is left to track in frames `start` to `stop`, of the targets with ids in `only`.
+
+    To pause, stop asking for steps; to cancel, close the generator. Each step's project is whole,
+    and a later run carries on from it. Each target has its own head and update setting; the rest
+    comes from `settings`. The run opens the video for itself, so it may have a thread of its own.
+    """
+    length = project.video.length
+    frames = range(start, length if stop is None else min(stop, length))
+    for direction in directions or ((FORWARD, BACKWARD) if project.both_ways else (FORWARD,)):
+        chosen = [target for target in project.targets if only is None or target.id in only]
+        legs = [leg for target in chosen for leg in plan_legs(target, direction, frames, length)]
+        with closing(run_legs(project, legs, settings)) as steps:
+            for step in steps:
+                project = step.project
+                yield step
+
+
+def run_legs(
+    project: Project, legs: Sequence[Leg], settings: Settings
+) -> Generator[Step, None, None]:
+    """Runs legs that all go the same way."""
+    if not legs:
+        return
+    total = _frames_covered(legs)
+    with project.video.open() as source, closing(Sweep(legs, settings).over(source)) as sweep:
+        for done, (frame, advances) in enumerate(sweep, 1):
+            project = _recorded(project, frame.index, advances)
+            trackers = {advance.leg.target.id: advance.tracker for advance in advances}
+            yield Step(frame, project, trackers, legs[0].direction, done, total)
+
+
+def _recorded(project: Project, frame: int, advances: Iterable[Advance]) -> Project:
+    targets = {target.id: target for target in project.targets}
+    for leg, _, result in advances:
+        target = targets[leg.target.id]
+        track, pending = target.track, target.pending
+        if result is not None:
+            track = track.written(frame, result, leg.origin, leg.fills)
+        if leg.ended and (leg.whole or frame != leg.last):
+            pending -= {(leg.origin, leg.direction)}
+        targets[target.id] = replace(target, track=track, pending=pending)
+    return replace(project, targets=tuple(targets.values()))
+
+
+def _frames_covered(legs: Iterable[Leg]) -> int:
+    total = reached = 0
+    for low, high in sorted(sorted((leg.first, leg.last or 0)) for leg in legs):
+        total += max(high + 1 - max(low, reached), 0)
+        reached = max(reached, high + 1)
+    return total

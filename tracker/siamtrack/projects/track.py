@@ -1,0 +1,140 @@
+"""One target's results for every frame.
+
+A track never changes. Writing to it gives a new one that shares all but one block of frames with
+the old, so a snapshot costs nothing, whether it is for undo, for saving or for another thread.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from siamtrack.geometry import Box
+from siamtrack.projects.packed_mask import Shape
+from siamtrack.tracking.result import Result
+
+BLOCK_FRAMES = 512
+SCALE = 1000  # boxes and scores are kept in thousandths
+LARGEST = 2**31 // SCALE
+BOX, SCORE, STATE, ORIGIN = slice(0, 4), 4, 5, 6
+COLUMN_COUNT = 7
+
+
+class State(IntEnum):
+    UNTRACKED = 0
+    TRACKED = 1
+    REFOUND = 2  # tracked, and the first such frame after a loss
+    LOST = 3
+    FILLED = 4  # lost at first, then tracked back to from a re-detection
+    # The user's word, which a target lays over its track.
+    KEYFRAME = 5
+    ABSENT = 6
+
+
+class Columns(NamedTuple):
+    """A run of frames, one row each."""
+
+    boxes: np.ndarray  # [n, 4], NaN where the target has no box
+    scores: np.ndarray  # NaN where nothing was tracked
+    states: np.ndarray  # of State
+    origins: np.ndarray  # the keyframe that each frame was tracked from
+
+    @property
+    def visible(self) -> np.ndarray:
+        return ~np.isnan(self.boxes[:, 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    values: np.ndarray  # int32, [COLUMN_COUNT, BLOCK_FRAMES]
+    shapes: Mapping[int, Shape]  # by row
+
+
+_EMPTY = Block(np.zeros((COLUMN_COUNT, BLOCK_FRAMES), np.int32), {})
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    blocks: Mapping[int, Block] = field(default_factory=dict)  # by frame // BLOCK_FRAMES
+
+    @property
+    def extent(self) -> int:
+        """No frame from this one on has a result."""
+        return (max(self.blocks, default=-1) + 1) * BLOCK_FRAMES
+
+    def origin(self, frame: int) -> int:
+        block, row = self._locate(frame)
+        return int(block.values[ORIGIN, row])
+
+    def origins(self) -> set[int]:
+        """The keyframes that results were tracked from."""
+        used = (block.values[ORIGIN, block.values[STATE] > 0] for block in self.blocks.values())
+        return set().union(*(np.unique(origins).tolist() for origins in used))
+
+    def result(self, frame: int, masks: bool = True) -> Result | None:
+        block, row = self._locate(frame)
+        *box, score, state, _ = block.values[:, row].tolist()
+        if state == State.UNTRACKED:
+            return None
+        shape = block.shapes.get(row)
+        return Result(
+            Box(*(value / SCALE for value in box)),
+            score / SCALE,
+            lost=state == State.LOST,
+            refound=state == State.REFOUND,
+            mask=shape.mask() if shape and masks else None,
+            rotated_box=shape.rotated_box() if shape else None,
+        )
+
+    def columns(self, start: int, stop: int) -> Columns:
+        first, offset = divmod(start, BLOCK_FRAMES)
+        numbers = range(first, max(start, stop) // BLOCK_FRAMES + 1)
+        values = np.hstack([self.blocks.get(number, _EMPTY).values for number in numbers])
+        values = values[:, offset : offset + max(stop - start, 0)]
+        boxes, scores, states = values[BOX].T / SCALE, values[SCORE] / SCALE, values[STATE]
+        scores[states == State.UNTRACKED] = np.nan
+        boxes[(states == State.UNTRACKED) | (states == State.LOST)] = np.nan
+        return Columns(boxes, scores, states, values[ORIGIN])
+
+    def written(self, frame: int, result: Result, origin: int, filled: bool = False) -> "Track":
+        block, row = self._locate(frame)
+        seen = State.FILLED if filled else State.REFOUND if result.refound else State.TRACKED
+        state = State.LOST if result.lost else seen
+        values, shapes = block.values.copy(), dict(block.shapes)
+        numbers = (
+            round(min(max(v, -LARGEST), LARGEST) * SCALE) for v in (*result.box, result.score)
+        )
+        values[:, row] = *numbers, state, origin
+        shapes.pop(row, None)
+        if shape := Shape.of(result):
+            shapes[row] = shape
+        return Track({**self.blocks, frame // BLOCK_FRAMES: Block(values, shapes)})
+
+    def without(self, frames: np.ndarray) -> "Track":
+        """With these frame numbers untracked again."""
+        blocks = dict(self.blocks)
+        numbers, rows = np.divmod(np.sort(frames), BLOCK_FRAMES)
+        touched, starts = np.unique(numbers, return_index=True)
+        for number, cleared in zip(touched.tolist(), np.split(rows, starts[1:]), strict=False):
+            block = blocks.get(number, _EMPTY)
+            if not block.values[STATE, cleared].any():
+                continue
+            del blocks[number]
+            values = block.values.copy()
+            values[:, cleared] = 0
+            if values.any():
+                shapes = {row: shape for row, shape in block.shapes.items() if values[STATE, row]}
+                blocks[number] = Block(values, shapes)
+        return Track(blocks)
+
+    def _locate(self, frame: int) -> tuple[Block, int]:
+        number, row = divmod(frame, BLOCK_FRAMES)
+        return self.blocks.get(number, _EMPTY), row
+
+
+def stretches(flags: np.ndarray, first: int = 0) -> list[range]:
+    """The runs of true flags, as frame numbers, given that of the `first` flag."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)) + first
+    return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]

@@ -1,0 +1,38 @@
+"""What a user chooses about a tracker."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import siamtrack_weights
+from siamtrack.errors import InputError
+
+HEADS = ("attention", "siamrpn", "siammask", "siamfc", "dsiam", "sint", "sasiam")
+CHOICES = {
+    "head": HEADS,
+    "device": ("cpu", "cuda"),
+    "update": ("auto", "off"),
+    "redetect": ("on", "off"),
+}
+MOST_THREADS = 256
+SHIPPED_WEIGHTS = Path(siamtrack_weights.__file__).parent
+WEIGHTS_FORMAT = 1
+CHECKPOINT = "network.safetensors"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `Tracker`, checked."""
+
+    head: str = "attention"
+    device: str = "cpu"
+    threads: int = 1
+    weights: Path = SHIPPED_WEIGHTS
+    update: str = "auto"
+    redetect: str = "on"
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"unknown {name} {value!r}: choose from {', '.join(choices)}")
+        if not isinstance(self.threads, int) or not 1 <= self.threads <= MOST_THREADS:
+            raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {self.threads!r}")

@@ -1,0 +1,33 @@
+"""What tracking one frame gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from siamtrack.geometry import Box
+from siamtrack.heads.base import Response
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    box: Box  # while lost, the best guess
+    score: float
+    lost: bool
+    refound: bool = False  # the first tracked frame after a lost stretch
+    mask: np.ndarray | None = None  # frame-sized, bool
+    rotated_box: np.ndarray | None = None  # four corners, [4, 2]
+
+
+@dataclass(frozen=True, slots=True)
+class HeatMap:
+    """Scores from 0 to 1 that, stretched over `region` of the frame, show where the target is."""
+
+    scores: np.ndarray
+    region: Box
+
+    @classmethod
+    def of(cls, response: Response) -> "HeatMap":
+        # Each cell is centred on the first pixel of the square that it is drawn as.
+        x, y, w, h = response.window.region
+        shift = (w / response.scores.shape[1] - response.window.step) / 2
+        return cls(np.nan_to_num(response.scores), Box(x - shift, y - shift, w, h))

@@ -1,0 +1,85 @@
+"""The public face of the frame loop."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from siamtrack.errors import InputError
+from siamtrack.geometry import checked_box
+from siamtrack.heads.registry import REGISTRY
+from siamtrack.runtime.base import Runtime, Steps
+from siamtrack.runtime.loading import runtime_for
+from siamtrack.settings import SHIPPED_WEIGHTS, Settings
+from siamtrack.tracking.follower import Follower
+from siamtrack.tracking.frames import as_bgr
+from siamtrack.tracking.result import HeatMap, Result
+
+
+class Tracker:
+    """Follows one object. Trackers share their network; use each on one thread at a time."""
+
+    def __init__(
+        self,
+        head: str = "attention",
+        device: str = "cpu",
+        threads: int = 1,
+        weights: str | Path | None = None,
+        update: str = "auto",
+        redetect: str = "on",
+    ) -> None:
+        folder = SHIPPED_WEIGHTS if weights is None else Path(weights)
+        self.settings = Settings(head, device, threads, folder, update, redetect)
+        self._runtime = runtime_for(self.settings)
+        self._follower: Follower | None = None
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        return cls(**vars(settings))
+
+    def init(self, frame: np.ndarray, box: Iterable[float]) -> Result:
+        """Start afresh on the object in `box` (x, y, w, h), and give this frame's result."""
+        frame = as_bgr(frame)
+        checked = checked_box(box, frame.shape[1], frame.shape[0])
+        follower = Follower(REGISTRY[self.settings.head], self.settings, frame, checked)
+        (result,) = self._runtime.finish([follower.start(frame, checked)])
+        self._follower = follower
+        return result
+
+    def update(self, frame: np.ndarray) -> Result:
+        """Find the object in the next frame."""
+        return self._runtime.finish([self._advance(as_bgr(frame))])[0]
+
+    @property
+    def exemplars(self) -> list[np.ndarray]:
+        """The 112x112 BGR crops being matched: the first, then the recent one if there is one."""
+        crops = self._follower.appearance.exemplars if self._follower else []
+        return [crop.pixels[0, :, :, :3].copy() for crop in crops]
+
+    def heat_map(self) -> HeatMap | None:
+        """The scores of the last search near the target."""
+        response = self._follower and self._follower.nearby.response
+        return HeatMap.of(response) if response else None
+
+    def _advance(self, frame: np.ndarray) -> Steps[Result]:
+        if self._follower is None:
+            raise InputError("call init with a frame and a box before update")
+        if frame.shape != self._follower.shape:
+            (height, width, _), (first_height, first_width, _) = frame.shape, self._follower.shape
+            raise InputError(
+                f"this frame is {width}x{height} and the first was {first_width}x{first_height}"
+            )
+        return self._follower.advance(frame)
+
+
+def update_all(trackers: Sequence[Tracker], frame: np.ndarray) -> list[Result]:
+    """`update` for several targets: side by side on their `threads`, or in one batch on a GPU."""
+    frame = as_bgr(frame)
+    groups: dict[Runtime, dict[int, Steps[Result]]] = {}
+    for index, tracker in enumerate(trackers):
+        groups.setdefault(tracker._runtime, {})[index] = tracker._advance(frame)
+    results: dict[int, Result] = {}
+    for runtime, tasks in groups.items():
+        results.update(zip(tasks, runtime.finish(list(tasks.values())), strict=True))
+    return [results[index] for index in range(len(trackers))]

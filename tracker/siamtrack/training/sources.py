@@ -1,0 +1,71 @@
+"""Recognise each kind of training data."""
+
+import json
+import zipfile
+from pathlib import Path
+
+from siamtrack.errors import InputError
+from siamtrack.evaluation.datasets import load_dataset
+from siamtrack.evaluation.footage import Video
+from siamtrack.formats.text import read_text
+from siamtrack.projects.project_file import FORMAT, load_project
+from siamtrack.training.archives import archive_scenes
+from siamtrack.training.bank import Scene
+from siamtrack.training.coco import coco_scenes
+from siamtrack.training.tracks import track_scenes
+
+
+def read_scenes(path: Path) -> list[Scene]:
+    """The scenes of an archive, a project file, a COCO annotation file or a dataset folder."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    try:
+        scenes = _scenes(path)
+    except InputError:
+        raise
+    except (OSError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"cannot read {path} as training data: {error}") from None
+    if not scenes:
+        raise InputError(f"{path} holds no boxed object to learn from")
+    return scenes
+
+
+def _scenes(path: Path) -> list[Scene]:
+    if path.is_dir():
+        annotations = sorted(path.glob("annotations/instances_train*.json"))
+        return _scenes(annotations[-1]) if annotations else _dataset_scenes(path)
+    if path.suffix.lower() != ".json":
+        return archive_scenes(path)
+    document = json.loads(read_text(path))
+    if isinstance(document, dict) and document.get("format") == FORMAT:
+        return _project_scenes(path)
+    return coco_scenes(path, document)
+
+
+def _dataset_scenes(path: Path) -> list[Scene]:
+    source = path.resolve().name
+    return [
+        scene
+        for sequence in load_dataset(path)
+        # LaSOT names a sequence by its class and a number.
+        for scene in track_scenes(
+            source,
+            sequence.name,
+            sequence.name.rpartition("-")[0],
+            sequence.footage,
+            sequence.boxes,
+        )
+    ]
+
+
+def _project_scenes(path: Path) -> list[Scene]:
+    project = load_project(path)
+    video = project.video
+    footage = Video(video.path, video.size, video.length)
+    return [
+        scene
+        for target in project.targets
+        for scene in track_scenes(
+            path.stem, target.name, target.label, footage, target.columns(0, video.length).boxes
+        )
+    ]

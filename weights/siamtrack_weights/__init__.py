@@ -1,0 +1,1 @@
+"""The shipped weights. `weights/README.md` in the repository is their model card."""
