@@ -12,6 +12,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from siamtrack.errors import OutputError, SiamtrackError
+from siamtrack.media.quality import DEFAULT_QUALITY, rate_factor
 from siamtrack.media.sound import Sound
 
 # Written as short fragments, each playable as soon as it is on disk, then indexed on closing.
@@ -27,7 +28,7 @@ CONTAINERS = {
     ".mkv": ("matroska", {"cluster_time_limit": "500", "flush_packets": "1"}),
 }
 # No frame is held back for B-frames or look-ahead, which saves memory.
-ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "crf": "20", "g": "60"}
+ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "g": "60"}
 TICKS = 120_000  # a second; whole ticks for 24, 25, 30 and 60 fps and for their NTSC forms
 BT709 = 1
 
@@ -36,11 +37,17 @@ class VideoWriter:
     """Whatever stops the writing, the frames already on disk stay playable."""
 
     def __init__(
-        self, path: Path | str, size: tuple[int, int], fps: float, audio_from: Path | None = None
+        self,
+        path: Path | str,
+        size: tuple[int, int],
+        fps: float,
+        audio_from: Path | None = None,
+        quality: str = DEFAULT_QUALITY,
     ) -> None:
         """An odd width or height grows by one repeated pixel, which H.264 in browsers needs."""
         self.path, self.size, self.count = Path(path), (size[0], size[1]), 0
         self.stored_size = size[0] + size[0] % 2, size[1] + size[1] % 2
+        self._options = {**ENCODER_OPTIONS, "crf": str(rate_factor(quality))}
         check_video_name(self.path)
         if audio_from and self.path.exists() and self.path.samefile(audio_from):
             raise OutputError(f"cannot write {path}: it is the input")
@@ -111,7 +118,7 @@ class VideoWriter:
         stream = self._output.add_stream(
             "libx264",
             Fraction(fps).limit_denominator(1001),
-            ENCODER_OPTIONS,
+            self._options,
             time_base=Fraction(1, TICKS),
             width=self.stored_size[0],
             height=self.stored_size[1],
