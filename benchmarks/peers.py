@@ -100,8 +100,45 @@ class NanoTrackV3:
         return Result(Box.around(*self.centre, *self.size), float(scores[best]), False)
 
 
+class LightFC:
+    """LightFC's 8-bit graphs on ONNX Runtime, with the settings that its authors give."""
+
+    EXEMPLAR, SEARCH = (128, 2.0), (256, 4.0)  # a crop's pixels, and its side in target sizes
+    CELLS = 16
+    MEAN, SPREAD = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+
+    def __init__(self, models: Path, threads: int) -> None:
+        self.backbone = _session(models / "lightfc_w8a8_backbone_opset12.onnx", threads, False)
+        self.head = _session(models / "lightfc_w8a8_tracking_opset12.onnx", threads, False)
+        self.window = np.outer(*[np.hanning(self.CELLS + 2)[1:-1]] * 2)
+
+    def _crop(self, frame: np.ndarray, pixels: int, sizes: float) -> tuple[np.ndarray, float]:
+        side = sizes * np.sqrt(self.box.w * self.box.h)
+        step = side / pixels
+        warp = np.c_[step * np.eye(2), np.add(self.box.centre, (step - side) / 2 - 0.5)]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        crop = cv2.warpAffine(frame, warp, (pixels, pixels), flags=flags)
+        return (cv2.dnn.blobFromImage(crop, 1 / 255, swapRB=True) - self.MEAN) / self.SPREAD, side
+
+    def init(self, frame: np.ndarray, box: Box) -> None:
+        self.box = Box(*box)
+        crop, _ = self._crop(frame, *self.EXEMPLAR)
+        (self.exemplar,) = self.backbone.run(None, {"template": crop})
+
+    def update(self, frame: np.ndarray) -> Result:
+        crop, side = self._crop(frame, *self.SEARCH)
+        feed = {"template_features": self.exemplar, "search": crop}
+        scores, sizes, offsets = (maps[0] for maps in self.head.run(None, feed))
+        row, column = divmod(int((scores * self.window).argmax()), self.CELLS)
+        shift = (offsets[:, row, column] + (column, row)) / self.CELLS - 0.5
+        found = Box.around(*(self.box.centre + shift * side), *(sizes[:, row, column] * side))
+        x, y, w, h = found.clipped(frame.shape[1], frame.shape[0])
+        self.box = Box(x, y, max(w, 2.0), max(h, 2.0))
+        return Result(self.box, float(scores[0, row, column]), False)
+
+
 def peers(models: Path, threads: int = 1) -> dict[str, Callable[[], Any]]:
-    """`models` holds the folders nanotrackv2 and nanotrackv3, and may hold vittrack.onnx."""
+    """`models` holds nanotrackv2/ and nanotrackv3/, and may hold lightfc/ and vittrack.onnx."""
     cv2.setNumThreads(threads)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     nano = cv2.TrackerNano_Params()
@@ -114,6 +151,8 @@ def peers(models: Path, threads: int = 1) -> dict[str, Callable[[], Any]]:
     for name in ("CSRT", "KCF"):
         if hasattr(cv2, f"Tracker{name}_create"):  # only in OpenCV's contrib build
             makers[name] = partial(OpenCVTracker, getattr(cv2, f"Tracker{name}_create"))
+    if (models / "lightfc").is_dir():
+        makers["LightFC"] = partial(LightFC, models / "lightfc", threads)
     if (models / "vittrack.onnx").exists():
         vit = cv2.TrackerVit_Params()
         vit.net = str(models / "vittrack.onnx")

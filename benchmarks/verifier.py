@@ -6,12 +6,10 @@ Each pair is a first exemplar and a later crop: of the target, or of a wrong pla
 attention head scores above 0.2 in a search of the whole frame.
 """
 
-import argparse
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
-from common import clips, print_table
+from common import clips, parser_for, print_table
 
 from siamtrack import Box, settings
 from siamtrack.geometry import overlap
@@ -35,10 +33,8 @@ def likenesses(runtime, pair: list[Exemplar]) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("dataset", type=Path)
-    parser.add_argument("--weights", type=Path, default=settings.SHIPPED_WEIGHTS)
-    parser.add_argument("--only", nargs="*", default=[])
+    parser = parser_for(__doc__, "attention")
+    parser.set_defaults(weights=settings.SHIPPED_WEIGHTS)
     args, scores = parser.parse_args(), defaultdict(lambda: ([], []))
     runtime = runtime_for(settings.Settings(weights=args.weights))
     for clip in clips(args, FRAMES):
