@@ -17,7 +17,7 @@ def open_camera(
 ) -> LiveSource:
     """`size` and `fps` are requests: a camera picks the nearest mode that it has."""
     name = f"camera {number}"
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; it moved in OpenCV 4.13
     capture = cv2.VideoCapture(number)
     if not capture.isOpened():
         raise InputError(f"cannot open {name}: it is not connected, is in use or is not allowed")
