@@ -1,20 +1,27 @@
 """One interface for work spread over this machine's cores or over a Dask cluster."""
 
 import _thread
+import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
+from typing import Any
 
-from siamtrack.errors import InputError
+from siamtrack.errors import InputError, SiamtrackError
 
 CONNECT_SECONDS = 10
 TIDYING_SECONDS = 2
+POLL_SECONDS = 3  # between counts of a cluster's workers
+MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there
+
+log = logging.getLogger(__name__)
 
 
 def core_count() -> int:
@@ -36,6 +43,8 @@ def open_executor(
 
 @contextmanager
 def _processes(workers: int) -> Iterator[Executor]:
+    if sys.platform == "win32":
+        workers = min(workers, MOST_WINDOWS_WORKERS)
     context = multiprocessing.get_context("spawn")  # a fork would copy the runtime's thread locks
     abandon, keep = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, _start_worker, (abandon,))
@@ -77,7 +86,51 @@ def _cluster(address: str) -> Iterator[Executor]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from error
+    finished = threading.Event()
     with client:
+        threading.Thread(target=_watch, args=(client, address, finished), daemon=True).start()
         executor = client.get_executor(pure=False)
-        yield executor
-        executor.shutdown()
+        try:
+            yield _ClusterExecutor(executor, address)
+            executor.shutdown()
+        finally:
+            finished.set()
+
+
+def _watch(client: Any, address: str, finished: threading.Event) -> None:
+    """Having no workers is not an error: a cluster that scales starts them once it has jobs."""
+    had_workers = True
+    with suppress(Exception):  # the jobs report a lost scheduler
+        while not finished.is_set():
+            has_workers = bool(client.nthreads())
+            if had_workers and not has_workers:
+                log.warning("the Dask scheduler at %s has no workers: waiting for one", address)
+            had_workers = has_workers
+            finished.wait(POLL_SECONDS)
+
+
+class _ClusterExecutor(Executor):
+    """Dask's executor, with the cluster's own failures as errors that a user can act on."""
+
+    def __init__(self, executor: Executor, address: str) -> None:
+        self._executor, self._address = executor, address
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        from distributed import KilledWorker
+
+        def settle(done: Future[Any]) -> None:
+            if done.cancelled():
+                future.set_exception(SiamtrackError(f"lost the Dask scheduler at {self._address}"))
+            elif isinstance(error := done.exception(), KilledWorker):
+                future.set_exception(
+                    SiamtrackError("a job's Dask workers died, perhaps for want of memory")
+                )
+            elif error:
+                future.set_exception(error)
+            else:
+                future.set_result(done.result())
+
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+        self._executor.submit(fn, *args, **kwargs).add_done_callback(settle)
+        return future

@@ -36,3 +36,7 @@ class Settings:
                 raise InputError(f"unknown {name} {value!r}: choose from {', '.join(choices)}")
         if not isinstance(self.threads, int) or not 1 <= self.threads <= MOST_THREADS:
             raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {self.threads!r}")
+
+    def __getstate__(self) -> dict[str, object]:
+        """The shipped weights' path is left out: on another machine, its own default applies."""
+        return {name: value for name, value in vars(self).items() if value != SHIPPED_WEIGHTS}
