@@ -1,7 +1,12 @@
-"""Run by a plain install's Python: every head must track, with no torch and no network."""
+"""Run by an install's Python: every head must track, with no torch and no network.
+
+The current folder holds a user's own `tracker.py`, `gui` and `weights.py`.
+"""
 
 import socket
 import sys
+from importlib import import_module
+from importlib.metadata import files, version
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -15,6 +20,12 @@ from siamtrack.settings import HEADS
 
 socket.socket = None
 assert Path(siamtrack.__file__).is_relative_to(sys.prefix) and not find_spec("torch")
+assert version("siamtrack") == siamtrack.__version__
+installed = {file.parts[0] for file in files("siamtrack") if file.stem != "siamtrack"}
+packages = {name for name in installed if not name.endswith(".dist-info")}
+assert packages == {"siamtrack", "siamtrack_gui", "siamtrack_weights"}, packages
+assert all(import_module(name).OWN for name in ("tracker", "gui", "weights"))
+
 frames, boxes = zip(*islice(demo_clip(), 20), strict=True)
 for head in HEADS:
     follower = siamtrack.Tracker(head)

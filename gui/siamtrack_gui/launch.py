@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import onnxruntime  # noqa: F401  # before Qt, whose own C++ runtime on Windows may be too old for it
 from PyQt6.QtCore import (
     QLibraryInfo,
     QObject,

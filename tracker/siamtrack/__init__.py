@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from siamtrack.tracking.result import Result
     from siamtrack.tracking.tracker import Tracker, update_all
 
+__version__ = "0.1.0"
 __all__ = ["Box", "Finder", "OpenCVTracker", "Result", "Tracker", "update_all"]
 
 # Imported on first use, so that `siamtrack --help` loads no numerical library.

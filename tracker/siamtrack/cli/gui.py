@@ -16,6 +16,10 @@ PACKAGES = (
     "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 "
     "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxcb-randr0 libxcb-sync1 libxcb-xfixes0"
 )
+REMEDIES = {
+    "linux": f"On Debian or Ubuntu, run: sudo apt install {PACKAGES}",
+    "win32": "Install Microsoft's latest Visual C++ Redistributable, and run: pip install -U PyQt6",
+}
 NO_DISPLAY = (
     "the app needs a display, and none could be opened: run it on a desktop or over `ssh -X`, "
     "install xvfb for a virtual one, or use `siamtrack track`, which needs none"
@@ -40,15 +44,16 @@ def command(
     settings = settings_from(device=device, threads=threads, weights=weights, redetect=redetect)
     try:
         from siamtrack_gui.launch import run
+    except ModuleNotFoundError:
+        raise  # `__main__` says what to install
     except ImportError as error:
-        raise SiamtrackError(_missing(error)) from None
+        raise SiamtrackError(_cannot_load(error)) from None
     raise typer.Exit(run(source, settings, _explain_and_exit))
 
 
-def _missing(error: Exception) -> str:
-    if isinstance(error, ModuleNotFoundError):
-        return f"the app cannot start ({error}): run `pip install PyQt6`"
-    return f"Qt cannot load ({error}). On Debian or Ubuntu, run: sudo apt install {PACKAGES}"
+def _cannot_load(error: Exception) -> str:
+    reason = " ".join(str(error).split())
+    return f"the app cannot load a library ({reason}). {REMEDIES.get(sys.platform, '')}".strip()
 
 
 def _explain_and_exit(plugin: Path) -> None:
@@ -58,7 +63,7 @@ def _explain_and_exit(plugin: Path) -> None:
         try:
             ctypes.CDLL(str(plugin))
         except OSError as error:
-            message = _missing(error)
+            message = _cannot_load(error)
     say(f"siamtrack: {message}")
     sys.stderr.flush()
     os._exit(1)
