@@ -15,7 +15,7 @@ from siamtrack import Box, settings
 from siamtrack.geometry import overlap
 from siamtrack.heads.base import Exemplar
 from siamtrack.runtime.loading import runtime_for
-from siamtrack.tracking.scanning import JUDGE, tiles
+from siamtrack.tracking.scanning import DETECTOR, tiles
 
 FRAMES, EVERY, RECALL = 200, 25, 0.95
 
@@ -39,13 +39,13 @@ def main() -> None:
     runtime = runtime_for(settings.Settings(weights=args.weights))
     for clip in clips(args, FRAMES):
         first = Exemplar.cut(clip.frames[0], Box(*clip.boxes[0]))
-        (memory,) = runtime.finish([JUDGE.embed(first)])
+        (memory,) = runtime.finish([DETECTOR.embed(first)])
         for frame, row in list(zip(clip.frames, clip.boxes, strict=True))[EVERY::EVERY]:
             if not row[2] > 0:
                 continue
             box = Box(*row)
             windows = tiles(*frame.shape[1::-1], box, 448)
-            responses = runtime.finish([JUDGE.search(memory, frame, w, box) for w in windows])
+            responses = runtime.finish([DETECTOR.search(memory, frame, w, box) for w in windows])
             peaks = sorted((p for r in responses for p in r.peaks if p.score > 0.2), reverse=True)
             wrong = [peak.box for peak in peaks if overlap(peak.box, box) < 0.05][:3]
             for place in (box, *wrong):

@@ -13,11 +13,12 @@ import numpy as np
 
 from siamtrack.geometry import Box
 
-EXEMPLAR = 112
+EXEMPLAR = 112  # crop pixels
 TARGET = 56  # the side of a square target in any crop
 PADDING = 115  # the grey beyond the frame, which the backbone normalises to zero
-SPARSE_STEP = 3.5  # beyond this a crop skips most pixels, and blending neighbours adds little
-MASK_SIDE, MASK_ZOOM = 192, 1.6  # masks are made from an enlarged crop
+SPARSE_STEP = 3.5  # frame pixels a crop pixel; beyond it, blending neighbours adds little
+MASK_SIDE = 192  # pixels across the enlarged crop that masks are made from
+MASK_ZOOM = 1.6  # times the scale of other crops
 ANCHOR_RATIOS = (1 / 3, 1 / 2, 1.0, 2.0, 3.0)
 
 

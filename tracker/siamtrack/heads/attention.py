@@ -37,14 +37,11 @@ class Attention(Head[Memory]):
         features, corners, *memory = yield Call(_remember_first, first, on_device=True)
         return Memory((features, corners), memory)
 
-    def with_recent(self, template: Memory, recent: Exemplar) -> Steps[Memory]:
-        memory = yield Call(_remember_recent, (*recent, *template.first), on_device=True)
-        return Memory(template.first, memory)
-
     def refresh(
         self, template: Memory, recent: Exemplar, frame: np.ndarray, box: Box
     ) -> Steps[Memory]:
-        return self.with_recent(template, recent)
+        memory = yield Call(_remember_recent, (*recent, *template.first), on_device=True)
+        return Memory(template.first, memory)
 
     def search(
         self, template: Memory, frame: np.ndarray, window: Window, box: Box

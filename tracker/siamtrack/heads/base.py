@@ -50,26 +50,30 @@ class Response(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuning:
-    """How the frame loop treats one head's scores. Lengths are in crop pixels."""
+    """How the frame loop treats one head."""
 
-    narrowest: int = 128  # the search windows, from the easiest frames to the hardest
-    narrow: int = 160
-    wide: int = 224
-    widest: int = 352
-    survey: int = 512  # the occasional look for lookalikes
-    unmistakable: float = 0.72  # above this, the narrowest window will do
-    sure: float = 0.6  # above this, the next frame starts with the narrow window
-    doubt: float = 0.5  # under this, look again in a wider window
-    lost: float = 0.38
-    regain: float = 0.48  # what a lost target must score where it was last seen
-    appeals: bool = True  # go on looking after a doubtful find
-    refresh_every: int | None = 20
-    stale: float = 0.65  # under this, refresh early
-    refresh_score: float = 0.5
-    window_weight: float = 0.8
-    window_reach: float = 120.0  # where the cosine window ends
-    shape_penalty: float = 0.05
-    size_rate: float = 0.625
+    # The sides of the search windows, from the easiest frames to the hardest.
+    narrowest: int = 128  # crop pixels
+    narrow: int = 160  # crop pixels
+    wide: int = 224  # crop pixels
+    widest: int = 352  # crop pixels
+    survey: int = 512  # crop pixels, for the occasional search for lookalikes
+
+    unmistakable: float = 0.72  # a score; above it, the next frame starts in the narrowest window
+    sure: float = 0.6  # a score; above it, the next frame starts in the narrow window
+    doubt: float = 0.5  # a score; under it, the search is repeated in a wider window
+    lost: float = 0.38  # a score; under it, the target is lost
+    regain: float = 0.48  # a score, that a lost target must reach near its last place
+    rechecks: bool = True  # the search goes on after a doubtful match
+
+    refresh_every: int | None = 20  # frames; None keeps the first exemplar alone
+    stale: float = 0.65  # a score; under it, the recent exemplar is refreshed early
+    refresh_score: float = 0.5  # a score; under it, never
+
+    window_weight: float = 0.8  # the share of a peak's merit that the cosine window can take
+    window_reach: float = 120.0  # crop pixels from the prediction, where that window ends
+    shape_penalty: float = 0.05  # the fall in log merit for each unit of change in size and ratio
+    size_rate: float = 0.625  # a peak's share of the log size, at a score of 1
 
 
 class Head(ABC, Generic[Template]):
@@ -88,7 +92,7 @@ class Head(ABC, Generic[Template]):
     def refresh(
         self, template: Template, recent: Exemplar, frame: np.ndarray, box: Box
     ) -> Steps[Template]:
-        """The template after a confident sighting, of which `recent` is the crop."""
+        """The template after a confident match, of which `recent` is the crop."""
         yield from ()
         return template
 

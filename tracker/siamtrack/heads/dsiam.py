@@ -17,9 +17,10 @@ from siamtrack.heads.base import Exemplar, Response
 from siamtrack.heads.siamfc import ScalePyramid, exemplar_kernels, responses
 from siamtrack.runtime.base import Array, Call, Runtime, Steps
 
-SIDE = 160
-APPEARANCE_LAMBDA, BACKGROUND_LAMBDA = 8.0, 10.0
-APPEARANCE_RATE = 0.15
+SIDE = 160  # crop pixels
+APPEARANCE_LAMBDA = 8.0  # times a channel's mean power
+BACKGROUND_LAMBDA = 10.0  # times a channel's mean power
+APPEARANCE_RATE = 0.15  # a refresh's share of the kernels
 FADE_SIGMA = 48.0  # crop pixels
 
 

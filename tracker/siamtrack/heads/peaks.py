@@ -10,7 +10,7 @@ from siamtrack.crops import Window
 from siamtrack.heads.base import Peak
 
 FAINTEST = 0.2  # of the best score
-MOST_CELLS = 48
+MOST_CELLS = 48  # decoded from one map
 SMALLEST = 4.0  # crop pixels
 AGREEMENT = 0.2  # of a box's size
 
@@ -21,7 +21,7 @@ def strongest(scores: np.ndarray) -> np.ndarray:
     return chosen[scores[chosen].argsort()[: -MOST_CELLS - 1 : -1]]
 
 
-def summits(scores: np.ndarray, most: int) -> list[tuple[int, int]]:
+def local_maxima(scores: np.ndarray, most: int) -> list[tuple[int, int]]:
     """Rows and columns of the highest local maxima."""
     rows, columns = np.nonzero(scores >= cv2.dilate(scores, np.ones((3, 3), np.uint8)))
     best = (-scores[rows, columns]).argsort(kind="stable")[:most]

@@ -15,13 +15,18 @@ class Segment(NamedTuple):
     region: Box  # the part of the frame that they cover
     tracked: Box  # the target's box at the time
     whole: bool  # the user boxed a whole object, and not a part such as a face
+    cells: Box | None  # the mask's box within `logits`, or None if it is empty
+
+    @classmethod
+    def of(cls, logits: np.ndarray, region: Box, tracked: Box, whole: bool) -> "Segment":
+        return cls(logits, region, tracked, whole, Box.of_mask(logits > 0))
 
     @property
     def box(self) -> Box | None:
         """The mask's own, in the frame."""
-        if (cells := Box.of_mask(self.logits > 0)) is None:
+        if self.cells is None:
             return None
-        x, y, w, h = (value * self.region.w / self.logits.shape[1] for value in cells)
+        x, y, w, h = (value * self.region.w / self.logits.shape[1] for value in self.cells)
         return Box(self.region.x + x, self.region.y + y, w, h)
 
     def resampled(self, onto: Box, width: int, height: int) -> np.ndarray:
@@ -56,7 +61,7 @@ class Segment(NamedTuple):
         return self._replace(region=region, tracked=tracked)
 
     def emptied(self) -> "Segment":
-        return self._replace(logits=np.full_like(self.logits, OUTSIDE))
+        return self._replace(logits=np.full_like(self.logits, OUTSIDE), cells=None)
 
     def confined(self, margin: float) -> "Segment":
         """To the tracked box, with this share of its size around it."""
@@ -65,6 +70,6 @@ class Segment(NamedTuple):
         centre = scale * (x - self.region.x), scale * (y - self.region.y)
         kept = Box.around(*centre, scale * w * (1 + 2 * margin), scale * h * (1 + 2 * margin))
         left, top, right, bottom = map(round, kept.clipped(*self.logits.shape).corners)
-        inside = self.emptied()
-        inside.logits[top:bottom, left:right] = self.logits[top:bottom, left:right]
-        return inside
+        inside = self.emptied().logits
+        inside[top:bottom, left:right] = self.logits[top:bottom, left:right]
+        return Segment.of(inside, self.region, self.tracked, self.whole)

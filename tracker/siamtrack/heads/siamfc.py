@@ -9,13 +9,14 @@ import numpy as np
 from siamtrack.crops import Window
 from siamtrack.geometry import Box
 from siamtrack.heads.base import Exemplar, Head, Peak, Response, Template, Tuning
-from siamtrack.heads.peaks import summits
+from siamtrack.heads.peaks import local_maxima
 from siamtrack.runtime.base import Array, Call, Runtime, Steps
 
-SCALES = (1.0, 1 / 1.05, 1.05)
+SCALES = (1.0, 1 / 1.05, 1.05)  # of the last size
 SCALE_PENALTY = 0.1  # in logits
-UPSAMPLE, STRIDE = 8, 8
-MOST_PEAKS = 4
+UPSAMPLE = 8  # samples a cell
+STRIDE = 8  # crop pixels a cell
+MOST_PEAKS = 4  # from one window
 SOFTNESS = 2.5  # logits in one unit of the score's sigmoid
 
 
@@ -60,7 +61,7 @@ class ScalePyramid(Head[Template]):
         unmistakable=0.85,
         lost=0.5,
         regain=0.6,
-        appeals=False,  # boxes of a fixed ratio make poor exemplars for the judge
+        rechecks=False,  # boxes of a fixed ratio make poor exemplars for the detector
         refresh_every=None,
         window_reach=80,
         size_rate=0.6,
@@ -76,7 +77,7 @@ class ScalePyramid(Head[Template]):
 
     def decode(self, logits: np.ndarray, window: Window, box: Box) -> Response:
         logits, windows, peaks = np.nan_to_num(logits, nan=-99), self.windows(window), []
-        for row, column in summits(logits.max(0), MOST_PEAKS):
+        for row, column in local_maxima(logits.max(0), MOST_PEAKS):
             tops = [upsampled_peak(level, row, column) for level in logits]
             level = max(range(len(tops)), key=lambda at: tops[at][0] - SCALE_PENALTY * (at > 0))
             (height, x, y), (left, top, _, _) = tops[level], windows[level].region

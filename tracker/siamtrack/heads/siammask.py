@@ -13,7 +13,8 @@ from siamtrack.runtime.base import Array, Call, Runtime, Steps
 PROMPT_SHARE = 0.5  # of the prompt, from the last mask's box; the rest is the tracked box
 CORRECTION = 0.3  # how far a whole object's mask moves the tracked box towards its own
 LEAST_AGREEMENT = 0.4  # the overlap of those two boxes
-TRIALS, WHOLE = 3, 0.8  # masks of the first frame, and the last one's overlap with the drawn box
+TRIALS = 3  # masks of the first frame, each prompted by the one before
+WHOLE = 0.8  # the last trial's overlap with the drawn box, for a whole object
 PART_MARGIN = 0.1  # of the box's size, on each side
 
 
@@ -58,4 +59,4 @@ class SiamMask(Attention):
             prior[0, :, :, 0] = 0.5 + 0.5 * np.tanh(last.resampled(window.region, side, side) / 2)
         inputs = window.crop(frame), window.corners_of(prompt), prior, *template.keys_and_values
         (logits,) = yield Call(_segment, inputs)
-        return Segment(np.nan_to_num(logits[0]), window.region, box, last is None or last.whole)
+        return Segment.of(np.nan_to_num(logits[0]), window.region, box, last is None or last.whole)

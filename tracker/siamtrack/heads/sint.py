@@ -8,13 +8,13 @@ import numpy as np
 from siamtrack.crops import Window
 from siamtrack.geometry import Box
 from siamtrack.heads.base import Exemplar, Head, Peak, Response, Tuning
-from siamtrack.heads.peaks import summits
+from siamtrack.heads.peaks import local_maxima
 from siamtrack.runtime.base import Array, Call, Runtime, Steps
 
 GRID = 15  # coarse samples across the window
 MARGIN = 24  # crop pixels
-MOST_PEAKS = 3
-SHARPNESS = 60.0  # how strongly the best of the fine samples outvote the rest
+MOST_PEAKS = 3  # from one window
+SHARPNESS = 60.0  # the rise in a fine sample's log vote for each unit of similarity
 # Fine samples around a coarse peak: shifts in grid steps, and log changes of width and height.
 _SHIFTS = np.linspace(-0.7, 0.7, 5)
 _GROWTHS = ((0, 0), (0.06, 0.06), (-0.06, -0.06), (0.05, -0.05), (-0.05, 0.05))
@@ -63,7 +63,7 @@ class SINT(Head[Array]):
         coarse = np.stack(np.broadcast_arrays(xs, ys[:, None], *size), 2)
         (similarity,) = yield Call(_match, (*features, _corners(coarse), template))
         grid = np.nan_to_num(similarity.reshape(GRID, GRID))
-        centres = np.array([coarse[place][:2] for place in summits(grid, MOST_PEAKS)])
+        centres = np.array([coarse[place][:2] for place in local_maxima(grid, MOST_PEAKS)])
         centres = centres[:, None] + FINE[:, :2] * (xs[1] - xs[0], ys[1] - ys[0])
         fine = np.concatenate(np.broadcast_arrays(centres, size * np.exp(FINE[:, 2:])), 2)
         (similarity,) = yield Call(_match, (*features, _corners(fine), template))

@@ -8,20 +8,21 @@ import numpy as np
 from siamtrack.geometry import Box
 from siamtrack.heads.base import Exemplar, Peak
 from siamtrack.runtime.base import Steps
-from siamtrack.tracking.colours import Colours, palette
+from siamtrack.tracking.colours import Colours, histogram
 from siamtrack.tracking.cuts import CutDetector
 from siamtrack.tracking.likeness import Description, best_likeness, describe
-from siamtrack.tracking.scanning import same_place
+from siamtrack.tracking.scanning import TOUCHING, same_place
 
-MOST_LOOKALIKES, MOST_AT_ONCE = 16, 5
-LOOKALIKE_SCORE = 0.15
+MOST_LOOKALIKES = 16  # remembered; the oldest go first
+MOST_AT_ONCE = 5  # lookalikes from one survey
+LOOKALIKE_SCORE = 0.15  # a score
 
 
 class Appearance:
     def __init__(self, frame: np.ndarray, box: Box, scene: CutDetector) -> None:
         self.first = Exemplar.cut(frame, box)
         self.recent: Exemplar | None = None
-        self.colours = Colours(palette(frame, Peak.on(box)), scene)
+        self.colours = Colours(histogram(frame, Peak.on(box)), scene)
         self.lookalikes: deque[Description] = deque(maxlen=MOST_LOOKALIKES)
         self._described: list[Description] = []  # the exemplars, once a comparison has needed them
 
@@ -45,20 +46,20 @@ class Appearance:
         return self.recent
 
     def note_lookalikes(self, frame: np.ndarray, target: Peak, peaks: list[Peak]) -> Steps[None]:
-        """Whatever scores well beside a sure sighting of the target is something else."""
+        """Whatever scores well beside a sure match for the target is something else."""
         seen = [target]
         for peak in peaks:
-            apart = not any(same_place(peak, other, reach=0.5) for other in seen)
+            apart = not any(same_place(peak, other, TOUCHING) for other in seen)
             if apart and peak.score > LOOKALIKE_SCORE and len(seen) <= MOST_AT_ONCE:
                 seen.append(peak)
                 self.lookalikes.append((yield from describe(Exemplar.cut(frame, peak.box))))
 
-    def lead(self, frame: np.ndarray, peak: Peak) -> Steps[float]:
+    def margin(self, frame: np.ndarray, peak: Peak) -> Steps[float]:
         """How much more the peak is like the target than like any of the lookalikes."""
         if not self.lookalikes:
             return 1.0
         subject = yield from describe(Exemplar.cut(frame, peak.box))
         for exemplar in self.exemplars[len(self._described) :]:
             self._described.append((yield from describe(exemplar)))
-        rival = yield from best_likeness(subject, self.lookalikes)
-        return (yield from best_likeness(subject, self._described)) - rival
+        lookalike = yield from best_likeness(subject, self.lookalikes)
+        return (yield from best_likeness(subject, self._described)) - lookalike

@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
-THUMBNAIL = (24, 16)
+THUMBNAIL = (24, 16)  # pixels
 LEAST_CHANGE = 22.0  # mean absolute difference, in grey levels
-SURPRISE = 2.5  # times the change that is usual in this shot
-MOST_LIKENESS = 0.35  # a change of exposure leaves the correlation above this
+LEAST_RATIO = 2.5  # times the change that is usual in this shot
+USUAL_RATE = 0.5  # a frame's share of the usual change
+MOST_LIKENESS = 0.35  # a correlation; a change of exposure stays above it
 
 
 class CutDetector:
@@ -20,8 +21,8 @@ class CutDetector:
     def is_cut(self, frame: np.ndarray) -> bool:
         before, self.thumbnail = self.thumbnail, self._shrink(frame)
         change, usual = cv2.norm(before, self.thumbnail, cv2.NORM_L1) / before.size, self.usual
-        self.usual += 0.5 * (change - usual)
-        if change < max(LEAST_CHANGE, SURPRISE * usual):
+        self.usual += USUAL_RATE * (change - usual)
+        if change < max(LEAST_CHANGE, LEAST_RATIO * usual):
             return False
         return bool(
             cv2.matchTemplate(before, self.thumbnail, cv2.TM_CCOEFF_NORMED)[0, 0] < MOST_LIKENESS

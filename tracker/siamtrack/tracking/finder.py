@@ -15,15 +15,15 @@ from siamtrack.runtime.loading import runtime_for
 from siamtrack.settings import Settings
 from siamtrack.tracking.frames import as_bgr
 from siamtrack.tracking.result import HeatMap
-from siamtrack.tracking.scanning import JUDGE, look_closely, same_place, tiles
+from siamtrack.tracking.scanning import DETECTOR, refine, same_place, tiles
 
-SCALE_STEP = 1.35
-TILE = 512
+SCALE_STEP = 1.35  # the ratio of neighbouring sizes
+TILE = 512  # crop pixels
 MOST_PIXELS = 24e6  # of crops at one scale; smaller targets than this allows are not looked for
-PROPOSALS = 24
-LEAST_SCORE = 0.6
-SURROUNDINGS_BLUR = 33, 33
-HEAT_SIDE = 320
+PROPOSALS = 24  # peaks that are refined, at the least
+LEAST_SCORE = 0.6  # a score
+SURROUNDINGS_BLUR = 33, 33  # crop pixels
+HEAT_SIDE = 320  # pixels along the heat map's longer side
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ class Finder:
         self._runtime = runtime_for(settings)
         exemplar = _with_surroundings(example, self._box)
         (self._kernels,) = self._runtime.finish([PROPOSER.embed(exemplar)])
-        (self._memory,) = self._runtime.finish([JUDGE.embed(exemplar)])
+        (self._memory,) = self._runtime.finish([DETECTOR.embed(exemplar)])
 
     def search(self, frame: np.ndarray, most: int = 5) -> Found:
         frame = as_bgr(frame)
@@ -72,8 +72,8 @@ class Finder:
             ]
         )
         proposals = _distinct(peak for response in responses for peak in response.peaks)
-        looks = [self._settle(frame, peak) for peak in proposals[: max(PROPOSALS, 2 * most)]]
-        peaks = _distinct(peak for peak in self._runtime.finish(looks) if peak)
+        refined = [self._refine(frame, peak) for peak in proposals[: max(PROPOSALS, 2 * most)]]
+        peaks = _distinct(peak for peak in self._runtime.finish(refined) if peak)
         matches = [Match(peak.box, peak.score) for peak in peaks if peak.score >= LEAST_SCORE]
         return Found(matches[:most], _heat_map(responses, width, height))
 
@@ -89,8 +89,8 @@ class Finder:
             if w * scale > 1.2 * width or h * scale > 1.2 * height:
                 return
 
-    def _settle(self, frame: np.ndarray, proposal: Peak) -> Steps[Peak | None]:
-        peak = yield from look_closely(self._memory, frame, proposal)
+    def _refine(self, frame: np.ndarray, proposal: Peak) -> Steps[Peak | None]:
+        peak = yield from refine(self._memory, frame, proposal)
         return peak and peak._replace(score=(peak.score * proposal.score) ** 0.5)
 
 

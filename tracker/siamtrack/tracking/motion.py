@@ -8,7 +8,9 @@ from siamtrack.heads.base import Peak, Tuning
 
 SMALLEST = 4.0  # frame pixels
 LEAST_VISIBLE = 0.1  # of a box's area
-LEAD, VELOCITY_RATE, COASTING = 0.7, 0.5, 0.9
+MOMENTUM = 0.7  # of the velocity, in a prediction
+VELOCITY_RATE = 0.5  # the newest step's share of the velocity
+COASTING = 0.9  # of the velocity, kept through each lost frame
 
 
 class Motion:
@@ -16,7 +18,7 @@ class Motion:
         self.width, self.height, self.tuning = width, height, tuning
         if box.w > width or box.h > height:
             box = box.clipped(width, height)
-        self.cx, self.cy = self.expected = box.centre
+        self.cx, self.cy = self.predicted = box.centre
         self.vx = self.vy = 0.0
         self._resize(box.w, box.h)
 
@@ -25,14 +27,14 @@ class Motion:
         return Box(self.cx - self.w / 2, self.cy - self.h / 2, self.w, self.h)
 
     def predict(self) -> None:
-        self.expected = self._inside(self.cx + LEAD * self.vx, self.cy + LEAD * self.vy)
+        self.predicted = self._inside(self.cx + MOMENTUM * self.vx, self.cy + MOMENTUM * self.vy)
 
     def window(self, side: int) -> Window:
-        return Window(*self.expected, self.step, side, side)
+        return Window(*self.predicted, self.step, side, side)
 
-    def surprise(self, peak: Peak) -> float:
-        """How far the peak is from where the target was expected, in crop pixels."""
-        return math.hypot(peak.cx - self.expected[0], peak.cy - self.expected[1]) / self.step
+    def offset(self, peak: Peak) -> float:
+        """How far the peak is from where the target was predicted, in crop pixels."""
+        return math.hypot(peak.cx - self.predicted[0], peak.cy - self.predicted[1]) / self.step
 
     def shape_fit(self, peak: Peak) -> float:
         """1 for a peak of the target's size and ratio, falling towards 0."""
@@ -42,7 +44,7 @@ class Motion:
 
     def prior(self, peak: Peak) -> float:
         """A raised cosine over the distance, times the fit of the shape."""
-        angle = math.pi * min(1.0, self.surprise(peak) / self.tuning.window_reach)
+        angle = math.pi * min(1.0, self.offset(peak) / self.tuning.window_reach)
         return self.shape_fit(peak) * (1 - self.tuning.window_weight * (1 - math.cos(angle)) / 2)
 
     def in_view(self, peak: Peak) -> bool:
@@ -59,9 +61,9 @@ class Motion:
         rate = self.tuning.size_rate * self.shape_fit(peak) * peak.score
         self._resize(self.w * (peak.w / self.w) ** rate, self.h * (peak.h / self.h) ** rate)
 
-    def guess(self, peak: Peak | None) -> None:
-        """While lost: go to a faint peak, or coast. The size is frozen."""
-        self.cx, self.cy = self._inside(peak.cx, peak.cy) if peak else self.expected
+    def coast(self, peak: Peak | None) -> None:
+        """While lost: go to a faint peak, or else to the prediction. The size is frozen."""
+        self.cx, self.cy = self._inside(peak.cx, peak.cy) if peak else self.predicted
         self.vx, self.vy = COASTING * self.vx, COASTING * self.vy
 
     def correct(self, box: Box) -> None:

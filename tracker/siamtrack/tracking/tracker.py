@@ -12,8 +12,8 @@ from siamtrack.heads.registry import REGISTRY
 from siamtrack.runtime.base import Runtime, Steps
 from siamtrack.runtime.loading import runtime_for
 from siamtrack.settings import SHIPPED_WEIGHTS, Settings
-from siamtrack.tracking.follower import Follower
 from siamtrack.tracking.frames import as_bgr
+from siamtrack.tracking.loop import FrameLoop
 from siamtrack.tracking.result import HeatMap, Result
 
 
@@ -32,7 +32,7 @@ class Tracker:
         folder = SHIPPED_WEIGHTS if weights is None else Path(weights)
         self.settings = Settings(head, device, threads, folder, update, redetect)
         self._runtime = runtime_for(self.settings)
-        self._follower: Follower | None = None
+        self._loop: FrameLoop | None = None
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -42,9 +42,9 @@ class Tracker:
         """Start afresh on the object in `box` (x, y, w, h), and give this frame's result."""
         frame = as_bgr(frame)
         checked = checked_box(box, frame.shape[1], frame.shape[0])
-        follower = Follower(REGISTRY[self.settings.head], self.settings, frame, checked)
-        (result,) = self._runtime.finish([follower.start(frame, checked)])
-        self._follower = follower
+        loop = FrameLoop(REGISTRY[self.settings.head], self.settings, frame, checked)
+        (result,) = self._runtime.finish([loop.start(frame, checked)])
+        self._loop = loop
         return result
 
     def update(self, frame: np.ndarray) -> Result:
@@ -54,23 +54,23 @@ class Tracker:
     @property
     def exemplars(self) -> list[np.ndarray]:
         """The 112x112 BGR crops being matched: the first, then the recent one if there is one."""
-        crops = self._follower.appearance.exemplars if self._follower else []
+        crops = self._loop.appearance.exemplars if self._loop else []
         return [crop.pixels[0, :, :, :3].copy() for crop in crops]
 
     def heat_map(self) -> HeatMap | None:
         """The scores of the last search near the target."""
-        response = self._follower and self._follower.nearby.response
+        response = self._loop and self._loop.local.response
         return HeatMap.of(response) if response else None
 
     def _advance(self, frame: np.ndarray) -> Steps[Result]:
-        if self._follower is None:
+        if self._loop is None:
             raise InputError("call init with a frame and a box before update")
-        if frame.shape != self._follower.shape:
-            (height, width, _), (first_height, first_width, _) = frame.shape, self._follower.shape
+        if frame.shape != self._loop.shape:
+            (height, width, _), (first_height, first_width, _) = frame.shape, self._loop.shape
             raise InputError(
                 f"this frame is {width}x{height} and the first was {first_width}x{first_height}"
             )
-        return self._follower.advance(frame)
+        return self._loop.advance(frame)
 
 
 def update_all(trackers: Sequence[Tracker], frame: np.ndarray) -> list[Result]:

@@ -1,0 +1,50 @@
+"""Keep looking for a target after a doubtful match has been taken for it.
+
+While the target is hidden, a lookalike is the best match there is. Only the target's return shows
+the mistake, and by then the tracker has learned the lookalike.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from siamtrack.crops import Window
+from siamtrack.heads.base import Peak
+from siamtrack.runtime.base import Steps
+from siamtrack.tracking.redetection import Redetector
+from siamtrack.tracking.scanning import same_place
+
+DURATION = 54  # tracked frames
+INTERVAL = 3  # tracked frames between searches
+NEIGHBOURHOOD = 352  # crop pixels; every other search looks here, as lookalikes are often close
+CONFIRMED = 0.66  # a quality (see `Redetector.quality_at`) that ends the recheck
+LEAST_QUALITY = 0.6  # a quality, that a better match must reach
+LEAST_GAIN = 0.12  # in quality, over the object being followed
+APART = 0.35  # of two boxes' summed sizes, between the centres of different objects
+
+
+class Recheck:
+    def __init__(self, redetector: Redetector, template: Any) -> None:
+        """Both describe the target as it was before the doubtful match."""
+        self.redetector, self.template = redetector, template
+        self.frames_left = DURATION
+
+    def better_match(self, frame: np.ndarray, followed: Peak) -> Steps[Peak | None]:
+        """Something that is clearly more like the target than the object being followed."""
+        redetector, (searches_left, wait) = self.redetector, divmod(self.frames_left, INTERVAL)
+        self.frames_left -= 1
+        if wait:
+            return None
+        quality = yield from redetector.quality_at(frame, followed)
+        if quality > CONFIRMED:
+            self.frames_left = 0
+            return None
+        if searches_left % 2:
+            windows = redetector.next_windows(frame)
+        else:
+            windows = [Window.on(followed.box, NEIGHBOURHOOD)]
+        proposals = yield from redetector.propose(frame, windows)
+        others = [peak for peak in proposals if not same_place(peak, followed, APART)]
+        least = max(LEAST_QUALITY, quality + LEAST_GAIN)
+        better = yield from redetector.verify(frame, others, least, penalise=False)
+        return None if better and same_place(better, followed, APART) else better

@@ -1,0 +1,144 @@
+"""Find a lost target again, at a fixed cost a frame.
+
+This uses the attention head, whichever head is tracking. A candidate's quality is its score less
+its colour mismatch. Its merit is its quality less penalties for its size and its place.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from siamtrack.crops import Window, step_for
+from siamtrack.geometry import Box
+from siamtrack.heads.attention import Memory
+from siamtrack.heads.base import Peak
+from siamtrack.runtime.base import Steps
+from siamtrack.tracking.appearance import Appearance
+from siamtrack.tracking.scanning import CLOSE_UP, DETECTOR, refine, tiles
+
+TILE = 448  # crop pixels
+SCALES = (1.2, 1.2, 2.2, 1.0, 1.4, 0.6)  # of the last size; each finds targets within about 40%
+# Searches that take two tiles. A short loss mends itself, and a long one should stay cheap.
+TWO_TILES = range(10, 35)
+COLOUR_PLACES = 7  # blobs of the target's colours; every search looks at the best
+COLOUR_CYCLE = 3  # searches that share out the other blobs
+MOST_PEAKS = 3  # proposals from one window
+PROPOSAL_SCORE = 0.2  # a score
+FIRST_SCORE = 0.2  # a score, against the first exemplar alone
+LEAST_MERIT = 0.42  # a quality
+
+SIZE_PENALTY = 0.2  # in quality, at the most
+SIZE_SLACK = 0.1  # a change of log size that costs nothing
+SIZE_DRIFT = 0.005  # log size a frame, added to the slack
+SIZE_RANGE = 0.5  # log size beyond the slack, for the whole penalty
+DISTANCE_PENALTY = 0.1  # in quality, at the most
+REACH = 80.0  # crop pixels from the last place, for the whole penalty
+SPEED = 40.0  # crop pixels a frame, added to the reach
+LOOKALIKE_PENALTY = 0.12  # in quality, for a candidate as like a lookalike as like the target
+CLEAR_MARGIN = 0.2  # in likeness over every lookalike, for no penalty
+
+
+class Templates(NamedTuple):
+    first: Memory
+    both: Memory  # the first exemplar and the recent one
+
+
+class Redetector:
+    """The search of one lost stretch."""
+
+    def __init__(self, appearance: Appearance, last: Box, width: int, height: int) -> None:
+        self.appearance, self.last, self.width, self.height = appearance, last, width, height
+        self.age = 0  # frames since the loss
+        self.searches = self.scales_begun = 0
+        self.tiles_left: list[Window] = []  # at the present scale
+        self.templates: Templates | None = None
+
+    def search(self, frame: np.ndarray) -> Steps[Peak | None]:
+        windows = self.next_windows(frame)
+        if self.searches in TWO_TILES:
+            windows.append(self._next_tile())
+        proposals = yield from self.propose(frame, windows)
+        return (yield from self.verify(frame, proposals))
+
+    def next_windows(self, frame: np.ndarray) -> list[Window]:
+        """A few of the places where the target's colours are, and the next tile."""
+        places = self.appearance.colours.likely_places(frame, *self.last[2:], COLOUR_PLACES)
+        self.searches += 1
+        chosen = places[:1] + places[1 + self.searches % COLOUR_CYCLE :: COLOUR_CYCLE]
+        return [*(Window.on(place.box, CLOSE_UP) for place in chosen), self._next_tile()]
+
+    def propose(self, frame: np.ndarray, windows: list[Window]) -> Steps[list[Peak]]:
+        templates, proposals = (yield from self._templates(frame)), []
+        for window in windows:
+            response = yield from DETECTOR.search(templates.both, frame, window, self.last)
+            proposals += [
+                peak for peak in response.peaks[:MOST_PEAKS] if peak.score > PROPOSAL_SCORE
+            ]
+        return proposals
+
+    def quality_at(self, frame: np.ndarray, place: Peak) -> Steps[float]:
+        """The detector's score for what lies there, less its colour mismatch."""
+        peak = yield from refine((yield from self._templates(frame)).both, frame, place)
+        return self._quality(frame, peak) if peak else 0.0
+
+    def distance_to(self, peak: Peak) -> float:
+        """From the last known place, in crop pixels."""
+        return math.dist(self.last.centre, (peak.cx, peak.cy)) / step_for(*self.last[2:])
+
+    def verify(
+        self,
+        frame: np.ndarray,
+        proposals: list[Peak],
+        least: float | None = None,
+        penalise: bool = True,
+    ) -> Steps[Peak | None]:
+        """The best proposal's box, if it has the least merit, matches the first exemplar alone,
+        and is more like the target than like any lookalike.
+        """
+
+        def merit(peak: Peak) -> float:
+            return self._quality(frame, peak) - (self._change_penalty(peak) if penalise else 0)
+
+        if not proposals:
+            return None
+        least = LEAST_MERIT if least is None else least
+        templates = yield from self._templates(frame)
+        peak = yield from refine(templates.both, frame, max(proposals, key=merit))
+        if peak is None or (spare := merit(peak) - least) < 0:
+            return None
+        original = yield from refine(templates.first, frame, peak)
+        if original is None or original.score < FIRST_SCORE:
+            return None
+        margin = yield from self.appearance.margin(frame, peak)
+        penalty = LOOKALIKE_PENALTY * (1 - margin / CLEAR_MARGIN) if penalise else 0
+        return peak if margin >= 0 and spare >= penalty else None
+
+    def _change_penalty(self, peak: Peak) -> float:
+        """For changing size or place by more than the target could have since it was lost."""
+        growth = abs(math.log(peak.w * peak.h / (self.last.w * self.last.h))) / 2
+        size = (growth - SIZE_SLACK - SIZE_DRIFT * self.age) / SIZE_RANGE
+        distance = self.distance_to(peak) / (REACH + SPEED * self.age)
+        return SIZE_PENALTY * min(max(size, 0), 1) + DISTANCE_PENALTY * min(distance, 1)
+
+    def _quality(self, frame: np.ndarray, peak: Peak) -> float:
+        mismatch = 1 - self.appearance.colours.compare(frame, peak).likeness
+        return peak.score - mismatch
+
+    def _templates(self, frame: np.ndarray) -> Steps[Templates]:
+        if self.templates is None:
+            first = yield from DETECTOR.embed(self.appearance.first)
+            recent = self.appearance.exemplars[-1]
+            both = yield from DETECTOR.refresh(first, recent, frame, self.last)
+            self.templates = Templates(first, both)
+        return self.templates
+
+    def _next_tile(self) -> Window:
+        """Scale after scale for ever, each from the last known place outward."""
+        if not self.tiles_left:
+            scale, (x, y) = SCALES[self.scales_begun % len(SCALES)], self.last.centre
+            self.scales_begun += 1
+            box = Box(0, 0, self.last.w * scale, self.last.h * scale)
+            self.tiles_left = tiles(self.width, self.height, box, TILE)
+            self.tiles_left.sort(key=lambda tile: (tile.cx - x) ** 2 + (tile.cy - y) ** 2)
+        return self.tiles_left.pop(0)
