@@ -32,7 +32,7 @@ def test_overlap_counts_pixels(a, b):
 def test_a_box_survives_its_mask_and_any_drag_direction(box):
     x, y, w, h = box
     assert Box.of_mask(pixels_of(box)) == box
-    assert checked_box((x + w, y + h, -w, -h), 40, 40) == box
+    assert checked_box((x + w, y + h, -w, -h), 40, 40, stored=True) == box
     corners = rotated_box(pixels_of(box), box)
     assert [*corners.min(0), *corners.max(0)] == pytest.approx(box.corners, abs=1e-3)
 
@@ -53,6 +53,8 @@ def test_rotated_box_follows_a_slanted_bar_and_ignores_specks():
         ((100, 5, 9, 9), "wholly outside"),
         ((-9, 5, 9, 9), "wholly outside"),
         ((5, float("nan"), 9, 9), "finite"),
+        ((0.4, 0.33, 0.2, 0.33), "fractions of the frame.* 40,33,20,33"),
+        ((-0.01, 0, 1, 1), "fractions of the frame"),
         ((1, 2, 3), "four numbers"),
         (None, "four numbers"),
     ],
@@ -60,6 +62,12 @@ def test_rotated_box_follows_a_slanted_bar_and_ignores_specks():
 def test_bad_boxes_name_their_cause(box, cause):
     with pytest.raises(InputError, match=cause):
         checked_box(box, 100, 100)
+
+
+def test_small_boxes_in_pixels_are_not_taken_for_fractions():
+    for box in ((0, 0, 2, 1), (0.5, 30, 0.5, 0.5)):
+        assert checked_box(box, 100, 100) == box
+    assert checked_box((0.4, 0.3, 0.2, 0.3), 100, 100, stored=True) == (0.4, 0.3, 0.2, 0.3)
 
 
 @seeded

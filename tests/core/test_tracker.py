@@ -1,7 +1,10 @@
+import copy
 import gc
+import pickle
 import shutil
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -97,6 +100,28 @@ def test_starting_again_equals_a_fresh_tracker(head, clip):
     assert follow(used, frames, boxes[0]) == follow(Tracker(head), frames, boxes[0])
 
 
+@pytest.mark.parametrize("head", HEADS)
+def test_a_copy_goes_on_as_the_original_does(head, clip):
+    frames = clip[0][:6] + [ground()] * 6 + clip[0][-4:]
+    tracker = pickle.loads(pickle.dumps(Tracker(head)))
+    results, copies = [tracker.init(frames[0], clip[1][0])], []
+    for at, frame in enumerate(frames[1:], 1):
+        if at in (4, 10):
+            copies += [(at, copy.copy(tracker)), (at, pickle.loads(pickle.dumps(tracker)))]
+        results.append(tracker.update(frame))
+    assert results[9].lost and not results[3].lost
+    for at, twin in copies:
+        assert [twin.update(frame) for frame in frames[at:]] == results[at:]
+
+
+def test_results_with_masks_compare_by_value(clip):
+    first, again = (Tracker("siammask").init(clip[0][0], clip[1][0]) for _ in range(2))
+    assert first == again and len({first, again}) == 1
+    for change in ({"mask": ~first.mask}, {"mask": None}, {"rotated_box": first.rotated_box + 1}):
+        assert first != replace(first, **change)
+    assert first != replace(first, score=0.5) and first != first.box
+
+
 def test_the_first_exemplar_stays_and_update_off_adds_none(clip):
     frames, boxes = clip
     auto, off = Tracker(), Tracker(update="off")
@@ -157,7 +182,7 @@ def test_a_target_that_nearly_fills_the_frame_is_followed():
 def test_noise_and_odd_boxes_give_finite_bounded_results(head):
     noise = np.random.default_rng(0).integers(0, 256, (5, 61, 83, 3), np.uint8)
     for box in (
-        (0.2, 0.2, 0.01, 0.01),
+        (2.2, 0.2, 0.01, 0.01),
         (-1e9, -1e9, 3e9, 3e9),
         (0, 30, 83, 1),
         (-122.5, 7.5, 123, 50),

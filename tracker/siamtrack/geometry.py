@@ -59,8 +59,11 @@ class Box(NamedTuple):
         )
 
 
-def checked_box(values: Iterable[float], width: int, height: int) -> Box:
-    """A user's box on a picture of this size. A negative size is a drag up or to the left."""
+def checked_box(values: Iterable[float], width: int, height: int, stored: bool = False) -> Box:
+    """A user's box on a picture of this size. A negative size is a drag up or to the left.
+
+    A `stored` box is known to be in pixels, however small its numbers.
+    """
     try:
         x, y, w, h = map(float, values)
     except (TypeError, ValueError):
@@ -70,6 +73,12 @@ def checked_box(values: Iterable[float], width: int, height: int) -> Box:
         raise InputError(f"{name} holds a value that is not a finite number")
     if w == 0 or h == 0:
         raise InputError(f"{name} has zero size")
+    if not stored and max(map(abs, (x, y, w, h))) <= 1 < max(width, height):
+        pixels = ",".join(f"{value:g}" for value in (x * width, y * height, w * width, h * height))
+        raise InputError(
+            f"{name} looks like fractions of the frame: boxes are in pixels, "
+            f"and on this {width}x{height} frame that would be {pixels}"
+        )
     box = Box(min(x, x + w), min(y, y + h), abs(w), abs(h))
     if min(box.clipped(width, height)[2:]) <= 0:
         raise InputError(f"{name} lies wholly outside the {width}x{height} frame")

@@ -156,7 +156,7 @@ def _decode_target(record: dict[str, Any], video: Video) -> Target:
         frame = _typed(keyframe, "frame", int)
         if frame in keyframes or not 0 <= frame < video.length:
             raise ValueError(f"keyframe {frame} of {plain.name!r} is repeated or past the video")
-        keyframes[frame] = checked_box(_typed(keyframe, "box", list), *video.size)
+        keyframes[frame] = checked_box(_typed(keyframe, "box", list), *video.size, stored=True)
         tracked = _typed(keyframe, "tracked", dict, {})
         pending |= {(frame, way) for name, way in _DIRECTIONS.items() if not tracked.get(name)}
         if tracked.get("box") != keyframe["box"]:

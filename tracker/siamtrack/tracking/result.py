@@ -1,6 +1,6 @@
 """What tracking one frame gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from siamtrack.geometry import Box
 from siamtrack.heads.base import Response
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Result:
     box: Box  # while lost, the best guess
     score: float
@@ -16,6 +16,15 @@ class Result:
     refound: bool = False  # the first tracked frame after a lost stretch
     mask: np.ndarray | None = None  # frame-sized, bool
     rotated_box: np.ndarray | None = None  # four corners, [4, 2]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Result):
+            return NotImplemented
+        names = (field.name for field in fields(self))
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
+
+    def __hash__(self) -> int:
+        return hash((self.box, self.score, self.lost, self.refound))
 
 
 @dataclass(frozen=True, slots=True)

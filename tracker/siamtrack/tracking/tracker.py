@@ -1,8 +1,9 @@
 """The public face of the frame loop."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -61,6 +62,17 @@ class Tracker:
         """The scores of the last search near the target."""
         response = self._loop and self._loop.local.response
         return HeatMap.of(response) if response else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_runtime"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._runtime = runtime_for(self.settings)
+
+    def __copy__(self) -> Self:
+        """A shallow copy would share the track, so that updating one would move the other."""
+        return deepcopy(self)
 
     def _advance(self, frame: np.ndarray) -> Steps[Result]:
         if self._loop is None:
