@@ -1,0 +1,164 @@
+"""The frame loop with no network: a test lists each frame's objects and what they score."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from siamtrack.geometry import Box
+from siamtrack.heads.base import Head, Peak, Response
+from siamtrack.heads.segments import Segment
+from siamtrack.settings import Settings
+from siamtrack.tracking import appearance, redetection, scanning
+from siamtrack.tracking.loop import FrameLoop
+
+WIDTH, HEIGHT = 1200, 400
+HOME = 200, 200
+SIZE = 56  # at which a crop pixel is a frame pixel
+RED, BLUE = (48, 48, 208), (208, 48, 48)
+SHADES = np.linspace(70, 190, WIDTH).astype(np.uint8)
+SCENE = np.ascontiguousarray(np.broadcast_to(SHADES[:, None], (HEIGHT, WIDTH, 3)))
+OTHER_SCENE = SCENE[:, ::-1].copy()
+RED_SCENE = np.full_like(SCENE, RED)  # in which colours are no guide
+
+
+class Thing(NamedTuple):
+    x: float = 0  # to the right of HOME
+    score: float = 0.8  # from the tracking head; 0 gives no peak
+    size: float = SIZE
+    stain: float = 0  # the share of it that is blue, and not red
+    looks: int = 0  # two things' likeness is the cosine of their difference, in degrees
+    detected: float | None = None  # the detector's score, if it is not `score`
+    first: float | None = None  # the same, against the first exemplar alone
+
+    @property
+    def box(self):
+        return Box.around(HOME[0] + self.x, HOME[1], self.size, self.size)
+
+    def draw(self, frame):
+        left, top, right, bottom = map(round, self.box.clipped(WIDTH, HEIGHT).corners)
+        frame[top:bottom, left:right] = RED
+        frame[top : top + round(self.stain * self.size), left:right] = BLUE
+        x, y = map(round, self.box.centre)
+        frame[y - 2 : y + 2, max(x - 2, 0) : max(x + 2, 0)] = self.looks
+
+
+class ScriptedHead(Head):
+    """Its template is the looks of its exemplars, and it sees what is centred in the window."""
+
+    def __init__(self):
+        self.things, self.windows = [], []
+
+    def embed(self, first):
+        yield from ()
+        return (looks_of(first),)
+
+    def refresh(self, template, recent, frame, box):
+        yield from ()
+        return template[0], looks_of(recent)
+
+    def score(self, thing, template, window):
+        return thing.score
+
+    def search(self, template, frame, window, box):
+        yield from ()
+        self.windows.append(window)
+        left, top, right, bottom = window.region.corners
+        peaks = [Peak.on(thing.box, self.score(thing, template, window)) for thing in self.things]
+        peaks = [p for p in peaks if p.score and left < p.cx < right and top < p.cy < bottom]
+        return Response(sorted(peaks, reverse=True), window, np.zeros((1, 1)))
+
+
+class ScriptedMaskHead(ScriptedHead):
+    """Its mask is the thing under the box's centre, whatever that scores."""
+
+    whole, correction = True, 0
+
+    def segment(self, template, frame, box, last):
+        yield from ()
+        self.prior = last
+        under = [t for t in self.things if abs(t.box.centre[0] - box.centre[0]) < t.size / 2]
+        logits = np.full((8, 8), 9 if under else -9, np.float32)
+        region = under[0].box if under else box
+        return Segment.of(logits, region, box.towards(region, self.correction), self.whole)
+
+
+class ScriptedDetector(ScriptedHead):
+    def score(self, thing, template, window):
+        if abs(math.log(thing.size / SIZE / window.step)) > 0.45:
+            return 0
+        scores = (thing.first if len(template) == 1 else None), thing.detected, thing.score
+        return next(score for score in scores if score is not None)
+
+
+def looks_of(exemplar):
+    return int(exemplar.pixels[0, 56, 56, 0])
+
+
+def describe(exemplar):
+    yield from ()
+    angle = math.radians(looks_of(exemplar))
+    return [np.reshape([math.cos(angle), math.sin(angle)], (1, 1, 1, 2))] * 2
+
+
+class Script:
+    """Starts on a red thing at HOME. Each call of `show` is a frame."""
+
+    def __init__(self, head=None, scene=SCENE, update="auto", redetect="on", **tuning):
+        self.head, self.detector, self.scene = head or ScriptedHead(), ScriptedDetector(), scene
+        self.head.tuning, self.gain = replace(self.head.tuning, **tuning), 1
+        frame, box = self._frame([Thing()]), Thing().box
+        self.loop = FrameLoop(self.head, Settings(update=update, redetect=redetect), frame, box)
+        self.result = self._finish(self.loop.start(frame, box))
+
+    def show(self, *things):
+        """The verdict on a frame of these things."""
+        self.result = self._finish(self.loop.advance(self._frame(things)))
+        return self.loop.verdict
+
+    def repeat(self, count, *things):
+        return [self.show(*things) for _ in range(count)]
+
+    @property
+    def x(self):
+        return self.result.box.centre[0] - HOME[0]
+
+    @property
+    def sides(self):
+        """Of the tracking head's windows in the last frame."""
+        return [window.width for window in self.head.windows]
+
+    @property
+    def template(self):
+        return self.loop.upkeep.template
+
+    def _frame(self, things):
+        frame = self.scene.copy()
+        for thing in things:
+            thing.draw(frame)
+        for head in (self.head, self.detector):
+            head.things, head.windows = things, []
+        return frame if self.gain == 1 else (frame * self.gain).astype(np.uint8)
+
+    def _finish(self, steps):
+        with (
+            patch.object(redetection, "DETECTOR", self.detector),
+            patch.object(scanning, "DETECTOR", self.detector),
+            patch.object(appearance, "describe", describe),
+        ):
+            try:
+                call = next(steps)
+                while True:
+                    call = steps.send(call.program(None, *call.inputs))
+            except StopIteration as end:
+                return end.value
+
+
+def lost_script(*beside, **options):
+    """A script in the state LOST, which saw these things beside its target."""
+    script = Script(**options)
+    script.show(Thing(), *beside)
+    script.repeat(3)
+    return script
