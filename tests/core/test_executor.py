@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
@@ -94,6 +95,19 @@ def test_a_cluster_says_that_it_waits_for_workers_and_that_one_died(cluster, cap
             executor.submit(int, "three").result(60)
         with pytest.raises(SiamtrackError, match="workers died"):
             executor.submit(os._exit, 1).result(60)
+
+
+class Uninstalled:
+    def __reduce__(self):
+        return import_module, ("a_package_that_only_the_client_has",)
+
+
+def test_a_scheduler_without_the_package_is_named(cluster):
+    with (
+        pytest.raises(SiamtrackError, match="need this version of siamtrack"),
+        open_executor(scheduler=cluster.scheduler_address) as executor,
+    ):
+        executor.submit(repr, Uninstalled()).result(60)
 
 
 def test_a_scheduler_that_goes_away_is_named(cluster, monkeypatch):

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
@@ -116,21 +116,27 @@ class _ClusterExecutor(Executor):
         self._executor, self._address = executor, address
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        from distributed import KilledWorker
-
         def settle(done: Future[Any]) -> None:
-            if done.cancelled():
-                future.set_exception(SiamtrackError(f"lost the Dask scheduler at {self._address}"))
-            elif isinstance(error := done.exception(), KilledWorker):
-                future.set_exception(
-                    SiamtrackError("a job's Dask workers died, perhaps for want of memory")
-                )
-            elif error:
-                future.set_exception(error)
-            else:
+            try:
                 future.set_result(done.result())
+            except BaseException as error:
+                future.set_exception(self._explained(error))
 
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()
         self._executor.submit(fn, *args, **kwargs).add_done_callback(settle)
         return future
+
+    def _explained(self, error: BaseException) -> BaseException:
+        from distributed import KilledWorker
+
+        if isinstance(error, KilledWorker):
+            return SiamtrackError("a job's Dask workers died, perhaps for want of memory")
+        if isinstance(error, CancelledError):
+            return SiamtrackError(f"lost the Dask scheduler at {self._address}")
+        if "deserialization of the task graph" in str(error):  # a plain RuntimeError
+            return SiamtrackError(
+                f"the Dask scheduler at {self._address} cannot read the job: "
+                "it and its workers need this version of siamtrack"
+            )
+        return error
