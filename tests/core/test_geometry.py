@@ -37,6 +37,15 @@ def test_a_box_survives_its_mask_and_any_drag_direction(box):
     assert [*corners.min(0), *corners.max(0)] == pytest.approx(box.corners, abs=1e-3)
 
 
+def test_the_box_of_a_mask_of_any_shape_holds_just_its_set_pixels():
+    random = np.random.default_rng(0)
+    for _ in range(2000):
+        mask = (random.random(random.integers(1, 14, 2)) < 0.06)[:, :: random.choice([1, 2, -1])]
+        rows, columns = mask.nonzero()
+        corners = len(rows) and (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
+        assert Box.of_mask(mask) == (Box.between(*corners) if corners else None)
+
+
 def test_rotated_box_follows_a_slanted_bar_and_ignores_specks():
     mask = np.zeros((200, 200), np.uint8)
     cv2.fillConvexPoly(mask, cv2.boxPoints(((100, 100), (120, 20), 30)).round().astype(int), 1)

@@ -83,10 +83,13 @@ def test_a_mask_holds_a_target_that_the_head_misses_for_six_frames_in_a_row():
     assert script.repeat(7, Thing(10, 0))[-1] is Verdict.WEAK
 
 
-def test_a_propagated_frame_becomes_the_recent_exemplar():
+def test_a_propagated_frame_teaches_its_looks_and_its_colours():
     script = Script(ScriptedMaskHead())
     script.show(Thing(score=0, looks=7))
     assert script.template == (0, 7)
+    for stain in (0.1, 0.2, 0.3, 0.4, 0.5):
+        assert script.show(Thing(score=0, stain=stain)) is Verdict.PROPAGATED
+    assert script.show(Thing(score=0.5, stain=0.5)) is Verdict.ACCEPTED
 
 
 @pytest.mark.parametrize("things", [[], [Thing(score=0, stain=1)], [Thing(score=0, size=150)]])

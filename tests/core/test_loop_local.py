@@ -3,7 +3,7 @@
 import pytest
 
 from siamtrack.tracking.states import State, Verdict
-from tests.core.scripted import OTHER_SCENE, Script, Thing, lost_script
+from tests.core.scripted import OTHER_SCENE, SCENE, Script, Thing, lost_script
 
 LOOKALIKE = Thing(-150, 0.5, looks=40)
 
@@ -149,7 +149,16 @@ def test_a_cut_loses_the_target_at_once_and_moves_nothing():
     script.scene = OTHER_SCENE
     assert script.show(Thing(10)) is Verdict.CUT
     assert (script.loop.state, script.x, script.result.lost) == (State.LOST, 0, True)
-    assert script.show(Thing(10, detected=0)) is Verdict.UNVERIFIED
+    assert script.repeat(2, Thing(10, detected=0)) == [Verdict.UNVERIFIED] * 2
+    assert script.result.score < script.head.tuning.regain
+
+
+def test_a_picture_that_always_changes_much_has_no_cuts():
+    script, verdicts = Script(), []
+    for scene in (OTHER_SCENE, SCENE) * 4:
+        script.scene = scene
+        verdicts.append(script.show(Thing()))
+    assert Verdict.CUT not in verdicts[2:]
 
 
 def test_a_jump_on_to_a_known_lookalike_is_refused():

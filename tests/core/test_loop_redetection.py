@@ -29,7 +29,27 @@ def test_the_first_tile_is_the_nearest():
     script = Script(scene=RED_SCENE)
     for x in range(100, 1000, 100):
         script.show(Thing(x))
-    assert script.repeat(3, Thing(800, 0, detected=0.8))[-1] is Verdict.REDETECTED
+    script.repeat(3)
+    assert script.detector.windows[-1].cx > 900
+
+
+def test_a_faint_proposal_is_not_looked_at_closely():
+    counts = []
+    for score in (0, 0.15, 0.25):
+        script = lost_script()
+        script.show(Thing(500, score))
+        counts.append(len(script.detector.windows))
+    assert counts[0] == counts[1] == counts[2] - 1
+
+
+def test_neither_a_find_nor_a_better_match_lies_outside_the_frame():
+    outside = Thing(-226, 0, detected=0.9)
+    script = Script(scene=RED_SCENE)
+    script.show(Thing(-120))
+    script.repeat(3)
+    assert script.show(Thing(-205, detected=0), outside) is Verdict.UNVERIFIED
+    script = Script(scene=RED_SCENE)
+    assert set(script.repeat(6, Thing(-90, 0.65, detected=0.5), outside)) == {Verdict.ACCEPTED}
 
 
 def test_the_search_doubles_for_a_while():
@@ -122,7 +142,7 @@ def test_rechecks_can_be_switched_off(options):
     [(0.55, 0.7, True), (0.55, 0.64, False), (0.3, 0.64, True), (0.3, 0.55, False)],
 )
 def test_a_better_match_must_be_good_and_clearly_better(followed, other, switched):
-    verdicts = misled().repeat(6, IMPOSTOR._replace(detected=followed), Thing(score=other))
+    verdicts = misled().repeat(6, IMPOSTOR._replace(detected=followed), Thing(900, other))
     assert (Verdict.SWITCHED in verdicts) == switched
 
 

@@ -31,10 +31,8 @@ class Box(NamedTuple):
     @classmethod
     def of_mask(cls, mask: np.ndarray) -> "Box | None":
         """The smallest box around the set pixels, or None if there are none."""
-        columns, rows = np.flatnonzero(mask.any(0)), np.flatnonzero(mask.any(1))
-        if not len(rows):
-            return None
-        return cls.between(*map(float, (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)))
+        box = cls(*map(float, cv2.boundingRect(np.asarray(mask, bool).view(np.uint8))))
+        return box if box.w else None
 
     @property
     def centre(self) -> tuple[float, float]:

@@ -46,7 +46,7 @@ class FrameLoop:
 
     def start(self, frame: np.ndarray, box: Box) -> Steps[Result]:
         yield from self.upkeep.start()
-        return replace((yield from self._tracked(frame, 1.0, refound=False)), box=box)
+        return replace((yield from self._masked(frame, 1.0, refound=False)), box=box)
 
     def advance(self, frame: np.ndarray) -> Steps[Result]:
         refound = self.state is not State.TRACKING
@@ -74,7 +74,9 @@ class FrameLoop:
             # Reported as lost, so that the new object's stretch is flagged for review.
             self.state, self.verdict, self.misses = State.SWITCHED, Verdict.SWITCHED, 1
             return Result(self.motion.box, self.tuning.lost, lost=True)
-        return (yield from self._tracked(frame, score, refound))
+        if self.masks.segment is None:
+            return Result(self.motion.box, score, False, refound)
+        return (yield from self._masked(frame, score, refound))
 
     def _assess(self, frame: np.ndarray, candidate: Candidate | None) -> Steps[Verdict]:
         """The verdict on the local search alone."""
@@ -168,7 +170,7 @@ class FrameLoop:
         self.local.next_side = self.tuning.wide
         return Result(self.motion.box, min(score, least), lost=True)
 
-    def _tracked(self, frame: np.ndarray, score: float, refound: bool) -> Steps[Result]:
+    def _masked(self, frame: np.ndarray, score: float, refound: bool) -> Steps[Result]:
         segment = yield from self.masks.update(self.upkeep.template, frame, refound)
         box = self.motion.box
         if segment is None:
