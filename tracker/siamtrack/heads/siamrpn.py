@@ -24,6 +24,10 @@ def _kernel(runtime: Runtime, pixels: Array) -> Sequence[Array]:
     return runtime.run("siamrpn_kernel", runtime.run("backbone", pixels)[2])
 
 
+def _mean_kernel(runtime: Runtime, pixels: Array, first: Array) -> Sequence[Array]:
+    return [(first + _kernel(runtime, pixels)[0]) / 2]
+
+
 def _search(runtime: Runtime, pixels: Array, kernel: Array) -> Sequence[Array]:
     (embedded,) = runtime.run("siamrpn_embed", runtime.run("backbone", pixels)[2])
     response = runtime.slide("depthwise_correlate", embedded, kernel)
@@ -48,8 +52,8 @@ class SiamRPN(Head[Kernels]):
     def refresh(
         self, template: Kernels, recent: Exemplar, frame: np.ndarray, box: Box
     ) -> Steps[Kernels]:
-        kernel, _ = yield from self.embed(recent)
-        return Kernels(template.first, (template.first + kernel) / 2)
+        (mean,) = yield Call(_mean_kernel, (recent.pixels, template.first), on_device=True)
+        return Kernels(template.first, mean)
 
     def search(
         self, template: Kernels, frame: np.ndarray, window: Window, box: Box
