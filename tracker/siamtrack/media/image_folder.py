@@ -1,33 +1,48 @@
 """A folder of images, or the pages of one image, as a source of frames."""
 
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from siamtrack.errors import InputError
 from siamtrack.media.ahead import read_ahead
 from siamtrack.media.frames import Frame, Frames, Source
-from siamtrack.media.images import count_pages, list_images, read_pixels, to_bgr, white_level
+from siamtrack.media.images import (
+    HEIC_SUFFIXES,
+    TIFF_SUFFIXES,
+    Channels,
+    Stack,
+    heic_refusal,
+    levels_of,
+    list_images,
+    open_stack,
+    to_bgr,
+)
+from siamtrack.tracking.frames import sample_indices
 
 
 class ImageFolder(Source):
     path: Path
 
-    def __init__(self, path: Path, fps: float) -> None:
+    def __init__(self, path: Path, fps: float, files: Sequence[Path] | None = None) -> None:
+        """`files` picks some of the folder's images."""
         self.path, self.name, self.fps = path, str(path), fps
+        self._lock = threading.Lock()
+        # The last file stays open: finding a page afresh takes longer the later it is.
+        self._open: tuple[Path, Stack] | None = None
         if path.is_dir():
-            self._pages = [(file, 0) for file in list_images(path)]
+            files = _images_in(path) if files is None else files
+            self._pages = [(file, page) for file in files for page in range(_moments_in(file))]
         else:
-            self._pages = [(path, page) for page in range(count_pages(path))]
-        if not self._pages:
-            raise InputError(f"the folder {path} holds no images")
-        first = read_pixels(*self._pages[0])
-        self.size = first.shape[1], first.shape[0]
-        # One level for all frames, or their brightness would jump.
-        self._white = 65535.0
-        if first.itemsize > 1:
-            others = self._pages[self.length // 2], self._pages[-1]
-            self._white = max(map(white_level, [first, *(read_pixels(*page) for page in others)]))
+            self._pages = [(path, page) for page in range(len(self._stack(path)))]
+        first = self._channels(0)
+        self.size = first[0].shape[1], first[0].shape[0]
+        # The same levels for all frames, or their brightness would jump.
+        self._levels = levels_of([first, *self._samples()]) if first[0].dtype != np.uint8 else []
 
     @property
     def length(self) -> int:
@@ -35,7 +50,7 @@ class ImageFolder(Source):
 
     def frame(self, index: int) -> Frame:
         self._check(index)
-        image = to_bgr(read_pixels(*self._pages[index]), self._white)
+        image = to_bgr(self._channels(index), self._levels)
         if (size := (image.shape[1], image.shape[0])) != self.size:
             self._warn_of_size(str(self._pages[index][0]), size)
             image = cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)
@@ -52,8 +67,51 @@ class ImageFolder(Source):
         return read_ahead(self.frame(index) for index in range(start, max(stop, -1), -1))
 
     def close(self) -> None:
-        """No file stays open between frames."""
+        with self._lock:
+            self._release()
+
+    def _release(self) -> None:
+        if self._open:
+            self._open[1].close()
+        self._open = None
+
+    def _stack(self, file: Path) -> Stack:
+        if self._open is None or self._open[0] != file:
+            self._release()
+            self._open = file, open_stack(file)
+        return self._open[1]
+
+    def _channels(self, index: int) -> Channels:
+        file, page = self._pages[index]
+        with self._lock:
+            return self._stack(file).channels(page)
+
+    def _samples(self) -> Iterator[Channels]:
+        for index in sample_indices(self.length)[1:]:
+            with suppress(InputError):  # it is reported when reading gets there
+                if (channels := self._channels(index))[0].dtype != np.uint8:
+                    yield channels
 
     def _check(self, index: int) -> None:
         if not 0 <= index < self.length:
             raise self._no_such_frame(index)
+
+
+def _images_in(folder: Path) -> list[Path]:
+    files = list_images(folder)
+    stems = {file.stem for file in files}
+    for photo in list_images(folder, HEIC_SUFFIXES):
+        if photo.stem not in stems:  # skipping it would lose a frame
+            raise heic_refusal(photo)
+    if not files:
+        raise InputError(f"the folder {folder} holds no images")
+    return files
+
+
+def _moments_in(file: Path) -> int:
+    """Recorders split a long stack over several TIFFs."""
+    if file.suffix.lower() in TIFF_SUFFIXES:
+        # A bad file is reported when reading gets there.
+        with suppress(InputError), closing(open_stack(file)) as stack:
+            return len(stack)
+    return 1

@@ -1,22 +1,42 @@
 """Reading and writing still images, under any name."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
+from typing import Protocol
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from siamtrack.errors import InputError, OutputError
+from siamtrack.tracking.frames import Levels
 
 IMAGE_SUFFIXES = (
     ".avif", ".bmp", ".jfif", ".jp2", ".jpeg", ".jpg",
     ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp",
 )  # fmt: skip
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "AVIF", "JPEG2000")
+TIFF_SUFFIXES = (".tif", ".tiff")
+HEIC_SUFFIXES = (".heic", ".heif", ".hif")
 JPEG_QUALITY = 95
+MOST_CHANNEL_GAIN = 8  # over the channel with the widest range
+TWO_COLOURS = ((1, 0, 1), (0, 1, 0))  # magenta and green
+MORE_COLOURS = ((0, 0, 1), (0, 1, 0), (1, 0, 0), (1, 1, 1), (1, 1, 0), (1, 0, 1), (0, 1, 1))
+
+Channels = list[np.ndarray]  # of one moment: upright grey or RGB, at the depth they are stored in
+
+
+class Stack(Protocol):
+    """An image file's moments."""
+
+    def __len__(self) -> int: ...
+
+    def channels(self, moment: int) -> Channels: ...
+
+    def close(self) -> None: ...
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -25,13 +45,13 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
 
 
-def list_images(folder: Path) -> list[Path]:
+def list_images(folder: Path, suffixes: Sequence[str] = IMAGE_SUFFIXES) -> list[Path]:
     """The folder's images in natural order, without hidden files and other strays."""
     try:
         paths = [
             path
             for path in Path(folder).iterdir()
-            if path.suffix.lower() in IMAGE_SUFFIXES
+            if path.suffix.lower() in suffixes
             and not path.name.startswith(".")
             and not path.is_dir()
         ]
@@ -40,40 +60,88 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: (natural_key(path.stem), path.suffix))
 
 
+def heic_refusal(path: Path | str) -> InputError:
+    return InputError(f"cannot read {path}: convert HEIC photos to JPEG or PNG first")
+
+
 def read_image(path: Path | str) -> np.ndarray:
     """Upright BGR uint8. Alpha is dropped, leaving the colours as stored."""
-    pixels = read_pixels(path)
-    return to_bgr(pixels, white_level(pixels))
+    with closing(open_stack(Path(path))) as stack:
+        channels = stack.channels(0)
+    return to_bgr(channels)
 
 
-def read_pixels(path: Path | str, page: int = 0) -> np.ndarray:
-    """Upright RGB uint8, or grey at the depth it is stored in."""
-    with _opened(path) as image:
-        image.seek(page)
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode in ("RGB", "L", "F") or image.mode.startswith("I"):
-            return np.asarray(image)
-        return np.asarray(image.convert("RGBA"))[..., :3]
+def open_stack(path: Path) -> Stack:
+    if path.suffix.lower() in TIFF_SUFFIXES and _starts_as_tiff(path):
+        from siamtrack.media.tiff import TiffStack
+
+        return TiffStack(path)
+    return _Animation(path)
 
 
-def count_pages(path: Path) -> int:
-    with _opened(path) as image:
-        # A phone's JPEG may hold a preview or a depth map as a second picture.
-        return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+def levels_of(moments: Sequence[Channels]) -> list[Levels]:
+    """For each channel. A faint one is brightened only so far, since it may be mere noise."""
+    levels = [Levels.of(pictures) for pictures in zip(*moments, strict=False)]
+    least = max(white - black for black, white in levels) / MOST_CHANNEL_GAIN
+    return [Levels(black, max(white, black + least)) for black, white in levels]
 
 
-def white_level(pixels: np.ndarray) -> float:
-    """The value shown as white. Sensors store 10 or 12 bits in 16, which would look black."""
-    if pixels.dtype == np.uint8:
-        return 255.0
-    brightest = float(np.nan_to_num(pixels, posinf=0).max())
-    return next((top for top in (1, 255, 1023, 4095, 65535) if brightest <= top), brightest)
+def to_bgr(channels: Channels, levels: Sequence[Levels] = ()) -> np.ndarray:
+    """Deep pictures are shown by `levels`, or by their own. Several channels make a composite."""
+    if channels[0].dtype != np.uint8:
+        levels = levels if len(levels) == len(channels) else levels_of([channels])
+        channels = [level.apply(pixels) for level, pixels in zip(levels, channels, strict=True)]
+    images = [
+        cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if pixels.ndim == 2 else cv2.COLOR_RGB2BGR)
+        for pixels in channels
+    ]
+    if len(images) == 1:
+        return images[0]
+    colours = np.array(TWO_COLOURS if len(images) == 2 else MORE_COLOURS, np.uint8)
+    return np.max([image * colour for image, colour in zip(images, cycle(colours))], 0)
 
 
-def to_bgr(pixels: np.ndarray, white: float) -> np.ndarray:
-    if pixels.dtype != np.uint8:
-        pixels = np.nan_to_num(pixels * (255 / white) + 0.5).clip(0, 255).astype(np.uint8)
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if pixels.ndim == 2 else cv2.COLOR_RGB2BGR)
+class _Animation:
+    """The pictures of any file but a TIFF. Most hold one."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __len__(self) -> int:
+        with _opened(self.path) as image:
+            # A phone's JPEG may hold a preview or a depth map as a second picture.
+            return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+
+    def close(self) -> None:
+        """The file is open only while it is read."""
+
+    def channels(self, moment: int) -> Channels:
+        with _opened(self.path) as image:
+            image.seek(moment)
+            if not moment and _may_be_deep_colour(image):
+                flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+                if (bgr := cv2.imdecode(np.fromfile(self.path, np.uint8), flags)) is not None:
+                    return [cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)]
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode in ("RGB", "L", "F") or image.mode.startswith("I"):
+                return [np.asarray(image)]
+            return [np.asarray(image.convert("RGBA"))[..., :3]]
+
+
+def _may_be_deep_colour(image: ImageFile.ImageFile) -> bool:
+    """Pillow keeps only the top 8 bits of these."""
+    if len(image.getbands()) == 1 or not image.tile:
+        return False
+    layout = image.tile[0].args
+    if image.format == "PPM":
+        return isinstance(layout, tuple) and isinstance(layout[-1], int) and layout[-1] > 255
+    return image.format == "JPEG2000" or (image.format == "PNG" and ";16" in str(layout))
+
+
+def _starts_as_tiff(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(2) in (b"II", b"MM")
+    return False
 
 
 def read_mask(path: Path | str) -> np.ndarray:
@@ -108,11 +176,13 @@ def write_image(path: Path | str, array: np.ndarray) -> None:
 
 
 @contextmanager
-def _opened(path: Path | str) -> Iterator[Image.Image]:
+def _opened(path: Path | str) -> Iterator[ImageFile.ImageFile]:
     try:
         with Image.open(path, formats=FORMATS) as image:
             yield image
     except UnidentifiedImageError:
+        if Path(path).suffix.lower() in HEIC_SUFFIXES:
+            raise heic_refusal(path) from None
         raise InputError(f"{path} is not an image, or is too damaged to open") from None
     except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or error

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from siamtrack.heads.registry import REGISTRY
 from siamtrack.runtime.base import Runtime, Steps
 from siamtrack.runtime.loading import runtime_for
 from siamtrack.settings import SHIPPED_WEIGHTS, Settings
-from siamtrack.tracking.frames import as_bgr
+from siamtrack.tracking.frames import Levels, as_bgr, steady_levels
 from siamtrack.tracking.loop import FrameLoop
 from siamtrack.tracking.result import HeatMap, Result
 
@@ -34,6 +35,7 @@ class Tracker:
         self.settings = Settings(head, device, threads, folder, update, redetect)
         self._runtime = runtime_for(self.settings)
         self._loop: FrameLoop | None = None
+        self._levels: Levels | None = None
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -41,16 +43,18 @@ class Tracker:
 
     def init(self, frame: np.ndarray, box: Iterable[float]) -> Result:
         """Start afresh on the object in `box` (x, y, w, h), and give this frame's result."""
-        frame = as_bgr(frame)
+        levels = steady_levels(frame)
+        frame = as_bgr(frame, levels)
         checked = checked_box(box, frame.shape[1], frame.shape[0])
         loop = FrameLoop(REGISTRY[self.settings.head], self.settings, frame, checked)
         (result,) = self._runtime.finish([loop.start(frame, checked)])
-        self._loop = loop
+        self._loop, self._levels = loop, levels
         return result
 
     def update(self, frame: np.ndarray) -> Result:
         """Find the object in the next frame."""
-        return self._runtime.finish([self._advance(as_bgr(frame))])[0]
+        self._levels = steady_levels(frame, self._levels)
+        return self._runtime.finish([self._advance(as_bgr(frame, self._levels))])[0]
 
     @property
     def exemplars(self) -> list[np.ndarray]:
@@ -87,10 +91,11 @@ class Tracker:
 
 def update_all(trackers: Sequence[Tracker], frame: np.ndarray) -> list[Result]:
     """`update` for several targets: side by side on their `threads`, or in one batch on a GPU."""
-    frame = as_bgr(frame)
+    shown = cache(partial(as_bgr, frame))
     groups: dict[Runtime, dict[int, Steps[Result]]] = {}
     for index, tracker in enumerate(trackers):
-        groups.setdefault(tracker._runtime, {})[index] = tracker._advance(frame)
+        tracker._levels = steady_levels(frame, tracker._levels)
+        groups.setdefault(tracker._runtime, {})[index] = tracker._advance(shown(tracker._levels))
     results: dict[int, Result] = {}
     for runtime, tasks in groups.items():
         results.update(zip(tasks, runtime.finish(list(tasks.values())), strict=True))
