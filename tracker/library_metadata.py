@@ -7,8 +7,12 @@ from typing import Any
 from hatchling.metadata.plugin.interface import MetadataHookInterface
 from packaging.requirements import Requirement
 
-# OpenCV's four builds overwrite one another's files, and pip cannot ask for any one of them.
-LEFT_OUT = {"matplotlib", "opencv-python-headless", "PyQt6"}
+LEFT_OUT = {
+    "imagecodecs",  # it upgrades NumPy to 2, which breaks an older OpenCV
+    "matplotlib",
+    "opencv-python-headless",  # OpenCV's four builds overwrite one another's files
+    "PyQt6",
+}
 
 
 class LibraryMetadata(MetadataHookInterface):

@@ -4,7 +4,7 @@ import sys
 
 from siamtrack.cli import main as commands
 
-# What the library install leaves out, by import name.
+# What the commands import and the library install leaves out, by import name.
 LEFT_OUT = {"cv2": "opencv-python-headless", "matplotlib": "matplotlib", "PyQt6": "PyQt6"}
 
 
