@@ -4,7 +4,9 @@ python benchmarks/gpu.py
 """
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import torch
@@ -53,25 +55,79 @@ def check_kernels() -> None:
         print(f"{operation}: right; {microseconds(cudnn) / microseconds(ours):.1f}x cuDNN")
 
 
-def run(head: str, device: str, targets: int, frames, box) -> tuple[np.ndarray, float]:
-    trackers = [Tracker(head, device) for _ in range(targets)]
-    for tracker in trackers:
+def run(head: str, device: str, frames, boxes) -> tuple[np.ndarray, np.ndarray, float]:
+    """Every frame's boxes, its milliseconds, and the share of the results that are lost."""
+    trackers = [Tracker(head, device) for _ in boxes]
+    for tracker, box in zip(trackers, boxes, strict=True):
         tracker.init(frames[0], box)
-    began = time.perf_counter()
-    boxes = [update_all(trackers, frame)[-1].box for frame in frames[1:]]
-    return np.array(boxes), targets * len(boxes) / (time.perf_counter() - began)
+    results, times = [], [time.perf_counter()]
+    for frame in frames[1:]:
+        results.append(update_all(trackers, frame))
+        times.append(time.perf_counter())
+    found, lost = (
+        np.array([[getattr(result, field) for result in row] for row in results])
+        for field in ("box", "lost")
+    )
+    return found, 1e3 * np.diff(times), lost.mean()
+
+
+def mixed_boxes(count: int, width: int, height: int) -> np.ndarray:
+    random = np.random.default_rng(0)
+    sizes = np.exp(random.uniform(np.log(20), np.log(160), (count, 1))) * random.uniform(
+        0.7, 1.4, (count, 2)
+    )
+    return np.hstack([random.random((count, 2)) * ((width, height) - sizes), sizes])
+
+
+def check_heads(frames, box) -> None:
+    for head in HEADS:
+        cpu_boxes, gpu_boxes = (run(head, on, frames, [box] * 3)[0] for on in ("cpu", "cuda"))
+        agreement = overlap(cpu_boxes, gpu_boxes).mean()
+        print(f"{head}: mean overlap of the CPU's and the GPU's boxes {agreement:.3f}")
+        assert agreement > 0.85, "the CPU's 8 bits cannot explain this much"
+
+
+def check_threads(frames, box) -> None:
+    """Threads that record at the same time, in shapes that are new, must not disturb each other."""
+    job = partial(run, "siamrpn", "cuda", frames, [box] * 5)
+    with ThreadPoolExecutor(4) as pool:
+        together = [future.result()[0] for future in [pool.submit(job) for _ in range(4)]]
+    np.testing.assert_allclose(together, [job()[0]] * 4, atol=0.5)
+    print("four threads: the same boxes as one")
+
+
+def time_tracking(frames, box) -> None:
+    height, width, _ = frames[0].shape
+    hidden = [frame.copy() for frame in frames]
+    for frame in hidden[40:70]:
+        frame[:, : width // 4] = 0
+    recordings = runtime_for(Settings(device="cuda")).recording
+    for name, clip, boxes in (
+        ("1 target", frames, [box]),
+        ("64 alike targets", frames, [box] * 64),
+        ("64 mixed targets", hidden, mixed_boxes(64, width, height)),
+    ):
+        # A shape runs plainly the first time and is recorded the second, so the third run is warm.
+        for device, repeats in (("cpu", 1), ("cuda", 3)):
+            runs = [run("attention", device, clip, boxes) for _ in range(repeats)]
+            (_, cold, _), (_, warm, lost) = runs[0], runs[-1]
+            print(
+                f"{name}, {device}: {1e3 * len(boxes) / warm.mean():.0f} target-frames a second "
+                f"({1e3 * len(boxes) / cold.mean():.0f} on the first run), {lost:.0%} lost"
+            )
+    print(
+        f"{recordings.cache_info().currsize} recordings, "
+        f"{torch.cuda.max_memory_reserved() / 1e6:.0f} MB of GPU memory"
+    )
 
 
 def main() -> None:
+    print(torch.cuda.get_device_name(), "with torch", torch.__version__)
     check_kernels()
-    frames, (box, *_) = zip(*list(demo_clip())[:100], strict=True)
-    for head in HEADS:
-        agreement = overlap(*(run(head, device, 3, frames, box)[0] for device in ("cpu", "cuda")))
-        print(f"{head}: mean overlap of the CPU's and the GPU's boxes {agreement.mean():.3f}")
-        assert agreement.mean() > 0.85, "the CPU's 8 bits cannot explain this much"
-    for targets in (1, 64):
-        rate = [run("attention", "cuda", targets, frames, box)[1] for _ in range(2)][-1]
-        print(f"{targets} targets: {rate:.0f} target-frames a second")
+    frames, (box, *_) = zip(*islice(demo_clip(), 100), strict=True)
+    time_tracking(frames, box)
+    check_heads(frames[:50], box)
+    check_threads(frames[:30], box)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 import copy
 import gc
 import pickle
-import shutil
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,7 +13,7 @@ from siamtrack import Box, Tracker, update_all
 from siamtrack.errors import InputError
 from siamtrack.kernels import cpu
 from siamtrack.runtime.onnx_runtime import OnnxRuntime
-from siamtrack.settings import HEADS, SHIPPED_WEIGHTS
+from siamtrack.settings import HEADS
 from tests.core.scenes import BLUE, follow, ground, line, overlaps, put, walk
 
 
@@ -257,11 +256,3 @@ def test_a_bad_frame_names_its_cause_and_harms_nothing(frame, cause, clip):
     with pytest.raises(InputError, match=cause):
         tracker.update(frame)
     assert tracker.update(frames[1]) == follow(Tracker(), frames[:2], boxes[0])[1]
-
-
-@pytest.mark.parametrize("name", ["backbone.onnx", "siamfc_fuse.onnx", "manifest.json"])
-def test_damaged_weights_are_refused_at_once(name, tmp_path):
-    folder = shutil.copytree(SHIPPED_WEIGHTS, tmp_path / "weights")
-    (folder / name).write_bytes((folder / name).read_bytes()[:-9])
-    with pytest.raises(InputError, match=f"damaged.*{name}"):
-        Tracker(weights=folder)

@@ -22,8 +22,10 @@ from siamtrack.training import cpu_layers, render_numba, render_torch
 from siamtrack.training import run as runs
 from siamtrack.training.bank import load_bank
 from siamtrack.training.plan import Plan
+from siamtrack.training.sampling import Sampler
+from siamtrack.training.scenario import Recipe
 from siamtrack.training.sources import read_scenes
-from siamtrack.training.synthesis import Catalogue, Recipe, draw_triple
+from siamtrack.training.synthesis import draw_triple
 from tests.core.scenes import follow, line, other_scene, overlaps, walk
 
 CPU = torch.device("cpu")
@@ -63,13 +65,13 @@ def archive(tmp_path_factory):
     return path
 
 
-def catalogue_of(path):
+def sampler_of(path):
     bank = load_bank(read_scenes(path))
-    return Catalogue(bank, dict.fromkeys(bank.sources, 1.0), CPU)
+    return Sampler(bank, dict.fromkeys(bank.sources, 1.0), CPU)
 
 
 def test_both_renderers_draw_the_same_pictures(archive):
-    catalogue, triples = catalogue_of(archive), []
+    sampler, triples = sampler_of(archive), []
     for module in (render_torch, render_numba):
 
         def render(pixels, shot, side, module=module):
@@ -77,10 +79,11 @@ def test_both_renderers_draw_the_same_pictures(archive):
                 return module.render(pixels, shot, side, noise=0)
 
         torch.manual_seed(0)
-        triples.append(draw_triple(catalogue, render, Recipe(), 24))
+        triples.append(draw_triple(sampler, render, Recipe(), 24))
     for plain, fast in zip(triples[0][:3], triples[1][:3], strict=True):
         assert (plain.image - fast.image).abs().mean((1, 2, 3)).max() < 0.006
         assert (plain.mask - fast.mask).abs().mean() < 0.002
+        assert (plain.visible - fast.visible).abs().max() < 0.05
         assert (plain.box - fast.box).abs().max() <= 2
 
 
@@ -104,7 +107,7 @@ def test_the_fast_cpu_layers_give_torchs_gradients(stride):
 
 def test_a_tiny_run_from_random_weights_learns(archive, tmp_path):
     plan = Plan(steps=60, batch=8, rate=3e-3, side=128, parts=("backbone", "attention"))
-    run = runs.Run(read_scenes(archive), tmp_path, plan)
+    run = runs.Training(read_scenes(archive), tmp_path, plan)
     run.train()
     first, last = run.rows[0], run.rows[-1]
     assert last["validation_loss"] < 0.8 * first["validation_loss"]
@@ -120,7 +123,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(memory, archive, tmp_pat
     plan = Plan(steps=5, batch=2, side=128, parts=("attention", "sint"), memory=memory)
 
     def start(name):
-        return runs.Run(read_scenes(archive), tmp_path / name, plan, SHIPPED_WEIGHTS)
+        return runs.Training(read_scenes(archive), tmp_path / name, plan, SHIPPED_WEIGHTS)
 
     def interrupt(done):
         if done == 2:
@@ -137,7 +140,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(memory, archive, tmp_pat
         for folder in (tmp_path / "whole", tmp_path / "broken", SHIPPED_WEIGHTS)
     )
     assert all(torch.equal(whole[name], broken[name]) for name in whole)
-    changed = {name.split(".")[0] for name in whole if not torch.equal(whole[name], before[name])}
+    changed = {name.split(".")[0] for name in before if not torch.equal(whole[name], before[name])}
     assert changed == {"attention", "sint"}
 
 
@@ -159,10 +162,10 @@ def test_one_box_only_track_fine_tunes_exports_and_tracks(tmp_path):
     assert results != follow(Tracker(), frames, boxes[0])
 
 
-def green_boxes(catalogue):
+def green_boxes(sampler):
     """Each sighting's box as the bank states it, and as its pixels show it."""
-    for offset, width, height, _, cx, cy, w, h in catalogue.sightings.tolist():
-        frame = catalogue.pixels[int(offset) : int(offset + width * height)].numpy()
+    for offset, width, height, _, cx, cy, w, h in sampler.sightings.tolist():
+        frame = sampler.pixels[int(offset) : int(offset + width * height)].numpy()
         shown = Box.of_mask(frame.view(np.uint8).reshape(int(height), -1, 4)[..., 1] > 128)
         yield Box.around(cx, cy, w, h), shown
 
@@ -210,9 +213,9 @@ def test_published_layouts_give_boxes_on_their_objects(layout, tmp_path):
         else:
             for name in ("full_occlusion", "out_of_view"):
                 (folder / f"{name}.txt").write_text("0,0,0")
-    catalogue = catalogue_of(tmp_path)
-    assert len(catalogue.sightings) == 3 and catalogue.any_mask == (layout == "coco")
-    for stated, shown in green_boxes(catalogue):
+    sampler = sampler_of(tmp_path)
+    assert len(sampler.sightings) == 3 and sampler.any_mask == (layout == "coco")
+    for stated, shown in green_boxes(sampler):
         assert stated == pytest.approx(shown, abs=1.5)
 
 

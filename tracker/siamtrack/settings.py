@@ -1,5 +1,6 @@
 """What a user chooses about a tracker."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,11 @@ MOST_THREADS = 256
 SHIPPED_WEIGHTS = Path(siamtrack_weights.__file__).parent
 WEIGHTS_FORMAT = 1
 CHECKPOINT = "network.safetensors"
+
+
+def part_of(name: str) -> str:
+    """The backbone or head that a tensor or a graph belongs to."""
+    return re.split("[._]", name)[0]
 
 
 @dataclass(frozen=True)

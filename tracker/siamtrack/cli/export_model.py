@@ -30,5 +30,5 @@ def command(
     path = weights_path(checkpoint)
     path = path / CHECKPOINT if path.is_dir() else path
     check_output(out, [path], force, folder=True)
-    export_weights(load_network(path), out, quantise)
+    export_weights(*load_network(path), out, quantise)
     say(f"Wrote {out}")

@@ -10,7 +10,7 @@ from siamtrack.cli import options
 from siamtrack.cli.options import progress_bar, say
 from siamtrack.errors import InputError
 from siamtrack.settings import SHIPPED_WEIGHTS
-from siamtrack.training.plan import PARTS, Plan
+from siamtrack.training.plan import Plan
 
 
 def require_torch() -> None:
@@ -52,7 +52,7 @@ def command(
     side: Annotated[int, typer.Option(help="Of the search crop, in pixels.")] = Plan.side,
     parts: Annotated[
         str, typer.Option(help="What to train, with commas; the rest is frozen.", metavar="NAMES")
-    ] = ", ".join(PARTS),
+    ] = ", ".join(Plan.parts),
     share: Annotated[
         list[str] | None,
         typer.Option(help="How often to draw from one set of data.", metavar="NAME=WEIGHT"),
@@ -70,7 +70,7 @@ def command(
     require_torch()
     from siamtrack.files import check_output
     from siamtrack.runtime.loading import require_gpu
-    from siamtrack.training.run import STATE, Run
+    from siamtrack.training.run import STATE, Training
     from siamtrack.training.sources import read_scenes
 
     if plan.device == "cuda":
@@ -80,7 +80,7 @@ def command(
         raise InputError(f"{out} holds files and no run to resume: choose another folder")
     check_output(out, [*data, start], force=True, folder=True)
     scenes = [scene for path in data for scene in read_scenes(path)]
-    run = Run(scenes, out, plan, start, _shares(share or []))
+    run = Training(scenes, out, plan, start, _shares(share or []))
     if run.done:
         say(f"Resuming after step {run.done}")
     with progress_bar("Training") as progress:

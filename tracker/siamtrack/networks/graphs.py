@@ -83,6 +83,25 @@ def siammask(
     return [net.siammask(*planes(stride4, stride8, correlated), box, *planes(prior))[:, 0]]
 
 
+def siammask_write(
+    net: Network, stride8: Tensor, stride16: Tensor, mask: Tensor
+) -> Sequence[Tensor]:
+    return net.siammask.memory.write(*planes(stride8, stride16, mask))
+
+
+def siammask_read(
+    net: Network,
+    stride8: Tensor,
+    stride16: Tensor,
+    correlated: Tensor,
+    box: Tensor,
+    prior: Tensor,
+    *memory: Tensor,
+) -> list[Tensor]:
+    maps = planes(stride8, stride16, correlated)
+    return cells(*net.siammask.memory.read(*maps, box, *planes(prior), *memory))
+
+
 def sint(net: Network, stride8: Tensor, stride16: Tensor, boxes: Tensor) -> list[Tensor]:
     return [net.sint(*planes(stride8, stride16), boxes)]
 
@@ -107,6 +126,8 @@ GRAPHS: dict[str, Graph] = {
     },
     "dsiam_fuse": dsiam_fuse,
     "siammask": siammask,
+    "siammask_write": siammask_write,
+    "siammask_read": siammask_read,
     "sint": sint,
     "verifier": verifier,
 }

@@ -3,6 +3,7 @@
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 WIDTH = 96  # channels at stride 16
 
@@ -24,12 +25,26 @@ class ConvNorm(nn.Sequential):
         )
 
 
+def fuse_norms(network: nn.Module) -> None:
+    """Fold each normalisation into its convolution, for a network that has finished learning."""
+    for block in network.modules():
+        if isinstance(block, ConvNorm):
+            block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var, arg-type]
+
+
 def depthwise(channels: int, kernel: int) -> ConvNorm:
     return ConvNorm(channels, channels, kernel, groups=channels, relu=False)
 
 
 def separable(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(depthwise(inputs, 3), ConvNorm(inputs, outputs))
+
+
+def zeroed(layer: nn.Conv2d) -> nn.Conv2d:
+    """Starts at zero, so that a side branch joins in only as it proves useful."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
 
 
 class Readout(nn.Conv2d):

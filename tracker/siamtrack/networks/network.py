@@ -16,7 +16,9 @@ from siamtrack.networks.siammask import SiamMask
 from siamtrack.networks.siamrpn import SiamRPN
 from siamtrack.networks.sint import SINT
 from siamtrack.networks.verifier import PairVerifier
-from siamtrack.settings import WEIGHTS_FORMAT
+from siamtrack.settings import WEIGHTS_FORMAT, part_of
+
+OPTIONAL = ("siammask.memory.",)  # side branches that add nothing until they are trained
 
 
 class Network(nn.Module):
@@ -51,10 +53,28 @@ def serialise(tensors: dict[str, Tensor], **notes: str) -> bytes:
     return save(plain, {"siamtrack_format": str(WEIGHTS_FORMAT), **notes})
 
 
-def load_network(path: Path) -> Network:
+def network_from(tensors: dict[str, Tensor], origin: Path) -> tuple[Network, set[str]]:
+    """The network, and the names of the parts that the tensors hold. The rest are untrained."""
     network = Network()
-    try:
-        network.load_state_dict(read_tensors(path)[0])
-    except RuntimeError:
-        raise InputError(f"{path} does not hold siamtrack's network") from None
-    return network.eval()
+    expected = network.state_dict()
+    for name, tensor in tensors.items():
+        if name not in expected or tensor.shape != expected[name].shape:
+            raise InputError(
+                f"{origin} does not hold siamtrack's network: it has no place for {name}"
+            )
+    network.load_state_dict(tensors, strict=False)
+    return network.eval(), {part_of(name) for name in tensors}
+
+
+def load_network(path: Path) -> tuple[Network, set[str]]:
+    """As `network_from`, but each part that the checkpoint holds must be whole."""
+    tensors, _ = read_tensors(path)
+    network, parts = network_from(tensors, path)
+    for name in tensors_of(network, parts | {"backbone"}):
+        if name not in tensors and not name.startswith(OPTIONAL):
+            raise InputError(f"{path} does not hold siamtrack's network: it lacks {name}")
+    return network, parts
+
+
+def tensors_of(network: Network, parts: set[str]) -> dict[str, Tensor]:
+    return {name: value for name, value in network.state_dict().items() if part_of(name) in parts}

@@ -7,14 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from siamtrack.networks.layers import WIDTH, ConvNorm, InvertedBottleneck, box_coverage
-
-
-def silent(layer: nn.Conv2d) -> nn.Conv2d:
-    """Starts at zero, so that a side branch joins in only as it proves useful."""
-    for parameter in layer.parameters():
-        nn.init.zeros_(parameter)
-    return layer
+from siamtrack.networks.layers import WIDTH, ConvNorm, InvertedBottleneck, box_coverage, zeroed
+from siamtrack.networks.mask_memory import MaskMemory
 
 
 def inside_likeness(features: Tensor, weight: Tensor) -> Tensor:
@@ -30,15 +24,16 @@ def inside_likeness(features: Tensor, weight: Tensor) -> Tensor:
 class SiamMask(nn.Module):
     def __init__(self) -> None:
         super().__init__()
+        self.memory = MaskMemory()
         self.boxed = nn.Conv2d(1, WIDTH, 3, padding=1)
-        self.prior16 = silent(nn.Conv2d(4, WIDTH, 1))
+        self.prior16 = zeroed(nn.Conv2d(4, WIDTH, 1))
         self.context = nn.Sequential(
-            InvertedBottleneck(WIDTH, WIDTH, 5, 5, 2), silent(nn.Conv2d(WIDTH, WIDTH, 1))
+            InvertedBottleneck(WIDTH, WIDTH, 5, 5, 2), zeroed(nn.Conv2d(WIDTH, WIDTH, 1))
         )
         self.at16 = nn.Sequential(InvertedBottleneck(WIDTH, WIDTH, 5, 3, 2), ConvNorm(WIDTH, 32))
-        self.skip8, self.hints8 = ConvNorm(65, 32), silent(nn.Conv2d(2, 32, 1))
+        self.skip8, self.hints8 = ConvNorm(65, 32), zeroed(nn.Conv2d(2, 32, 1))
         self.at8 = nn.Sequential(ConvNorm(32, 32, 3), ConvNorm(32, 16, 3))
-        self.skip4, self.hints4 = ConvNorm(33, 16), silent(nn.Conv2d(2, 16, 1))
+        self.skip4, self.hints4 = ConvNorm(33, 16), zeroed(nn.Conv2d(2, 16, 1))
         self.at4 = nn.Sequential(
             ConvNorm(16, 16, 3), nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2)
         )

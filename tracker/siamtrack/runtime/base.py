@@ -6,7 +6,10 @@ each call runs at once. On a GPU, the like calls of all targets run as one batch
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+
+from siamtrack.runtime.weights import Weights
 
 Array = Any  # numpy on the CPU, torch on CUDA
 Outcome = TypeVar("Outcome")
@@ -28,6 +31,9 @@ Steps = Generator[Call, Sequence[Array], Outcome]
 
 class Runtime(ABC):
     xp: Any  # the array library
+
+    def __init__(self, weights: Path) -> None:
+        self.weights = Weights(weights)
 
     @abstractmethod
     def run(self, graph: str, *inputs: Array) -> Sequence[Array]:

@@ -1,5 +1,6 @@
 """Choose a runtime for a tracker's settings. Trackers with the same weights share one."""
 
+import threading
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +10,9 @@ from siamtrack.runtime.base import Runtime
 from siamtrack.runtime.onnx_runtime import OnnxRuntime
 from siamtrack.runtime.weights import fingerprint
 from siamtrack.settings import Settings
+
+LOOP_HEADS = "attention", "siamfc"  # re-detection uses these, whichever head tracks
+_LOADING = threading.Lock()  # or threads that start together would each make a runtime
 
 
 def require_gpu() -> None:
@@ -35,4 +39,9 @@ def _runtime(weights: Path, version: str, device: str, threads: int) -> Runtime:
 
 def runtime_for(settings: Settings) -> Runtime:
     weights = Path(settings.weights)
-    return _runtime(weights.resolve(), fingerprint(weights), settings.device, settings.threads)
+    with _LOADING:
+        runtime = _runtime(
+            weights.resolve(), fingerprint(weights), settings.device, settings.threads
+        )
+    runtime.weights.require(settings.head, *LOOP_HEADS)
+    return runtime

@@ -10,7 +10,6 @@ import numpy as np
 import onnxruntime
 
 from siamtrack.runtime.base import Array, Outcome, Runtime, Steps
-from siamtrack.runtime.weights import read_checked
 
 
 @cache
@@ -23,7 +22,8 @@ class OnnxRuntime(Runtime):
     xp = np
 
     def __init__(self, weights: Path, threads: int) -> None:
-        self.models, self.threads = read_checked(weights, ".onnx"), threads
+        super().__init__(weights)
+        self.threads = threads
         self.sessions: dict[str, tuple[Callable[..., list[Array]], list[str], list[str]]] = {}
         # Targets side by side scale far better than threads inside such small layers.
         self.serial = self if threads == 1 else OnnxRuntime(weights, 1)
@@ -31,9 +31,11 @@ class OnnxRuntime(Runtime):
     def _open(self, graph: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads if graph == "backbone" else 1
+        # A spinning thread would take half a core at 30 frames a second.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 3
         session = onnxruntime.InferenceSession(
-            self.models[graph], options, ["CPUExecutionProvider"]
+            self.weights.read(f"{graph}.onnx"), options, ["CPUExecutionProvider"]
         )
         inputs, outputs = (
             [item.name for item in items] for items in (session.get_inputs(), session.get_outputs())

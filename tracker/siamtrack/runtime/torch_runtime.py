@@ -1,11 +1,10 @@
 """Graphs on torch and kernels in numba CUDA, on the same memory, with all targets in one batch."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,12 +15,19 @@ from torch import Tensor
 from siamtrack.kernels import cuda as kernels
 from siamtrack.kernels.shapes import output_shape
 from siamtrack.networks.graphs import GRAPHS
-from siamtrack.networks.network import Network
+from siamtrack.networks.layers import fuse_norms
+from siamtrack.networks.network import network_from
 from siamtrack.runtime.base import Array, Call, Outcome, Runtime, Steps
-from siamtrack.runtime.weights import read_checked
+from siamtrack.runtime.cuda_graphs import LOCK, Recorded
 from siamtrack.settings import CHECKPOINT
 
-Program = Callable[..., Sequence[Tensor]]
+# One for each program, window shape and batch size. They share their memory, so many are cheap.
+MOST_RECORDINGS = 1024
+
+
+class Recording(NamedTuple):
+    inputs: list[Tensor]
+    replay: Callable[[], Sequence[Tensor]]
 
 
 class TorchRuntime(Runtime):
@@ -30,15 +36,13 @@ class TorchRuntime(Runtime):
     xp = torch
 
     def __init__(self, weights: Path, device: str = "cuda") -> None:
-        checkpoint = Path(CHECKPOINT)
-        self.device, self.network = torch.device(device), Network()
-        self.network.load_state_dict(
-            load(read_checked(weights, checkpoint.suffix)[checkpoint.stem])
-        )
-        self.network.eval().requires_grad_(False).to(self.device)
+        super().__init__(weights)
+        self.device = torch.device(device)
+        self.network, _ = network_from(load(self.weights.read(CHECKPOINT)), weights / CHECKPOINT)
+        fuse_norms(self.network.requires_grad_(False))
+        self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.on_gpu = self.device.type == "cuda"
-        self.recording = lru_cache(64)(self._record)
-        self.lock = threading.Lock()  # a recording has one set of buffers
+        self.recording = lru_cache(MOST_RECORDINGS)(self._prepare)
 
     def run(self, graph: str, *inputs: Array) -> Sequence[Array]:
         return GRAPHS[graph](self.network, *inputs)
@@ -67,41 +71,34 @@ class TorchRuntime(Runtime):
                     outcomes[index] = end.value
             answers = {}
             for calls in alike.values():
-                with self.lock:
+                with LOCK:
                     answers.update(zip(calls, self._batch(list(calls.values())), strict=True))
         return [outcomes[index] for index in range(len(tasks))]
 
-    def _batch(self, calls: list[Call]) -> list[list[Array]]:
+    def _batch(self, calls: list[Call]) -> list[tuple[Array, ...]]:
+        count, (program, example, on_device) = len(calls), calls[0]
         # Batch sizes are rounded up to powers of two, so that few recordings are needed.
-        padded = calls + calls[-1:] * ((1 << (len(calls) - 1).bit_length()) - len(calls))
+        size = 1 << (count - 1).bit_length()
+        recording = self.recording(program, size, *((item.shape, item.dtype) for item in example))
+        columns = zip(*(call.inputs for call in calls), strict=True)
+        for buffer, parts in zip(recording.inputs, columns, strict=True):
+            if isinstance(parts[0], Tensor):
+                torch.cat(parts, out=buffer[:count])
+            else:
+                buffer[:count].copy_(torch.from_numpy(np.concatenate(parts)))
+        outputs = [output[:count] for output in recording.replay()]
+        if on_device:
+            return list(zip(*(output.clone().split(1) for output in outputs), strict=True))
+        return list(zip(*(output.cpu().numpy()[:, None] for output in outputs), strict=True))
+
+    def _prepare(self, program: Callable[..., Any], size: int, *layouts: Any) -> Recording:
         inputs = [
-            torch.cat(parts)
-            if isinstance(parts[0], Tensor)
-            else torch.from_numpy(np.concatenate(parts))
-            for parts in zip(*(call.inputs for call in padded), strict=True)
+            torch.ones(size, *shape[1:], dtype=_torch_type(kind), device=self.device)
+            for shape, kind in layouts
         ]
-        replay = self.recording(calls[0].program, *((item.shape, item.dtype) for item in inputs))
-        outputs = replay(*inputs)
-        if calls[0].on_device:
-            return [[out[at : at + 1].clone() for out in outputs] for at in range(len(calls))]
-        arrays = [out.cpu().numpy() for out in outputs]
-        return [[out[at : at + 1] for out in arrays] for at in range(len(calls))]
+        run = partial(program, self, *inputs)
+        return Recording(inputs, Recorded(run) if self.on_gpu else run)
 
-    def _record(self, program: Program, *layouts: tuple[torch.Size, torch.dtype]) -> Program:
-        if not self.on_gpu:
-            return lambda *inputs: program(self, *inputs)
-        buffers = [torch.ones(shape, dtype=dtype, device=self.device) for shape, dtype in layouts]
-        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            program(self, *buffers)  # compiles and picks algorithms, which a recording cannot
-        with torch.cuda.graph(graph, stream=stream):
-            outputs = program(self, *buffers)
 
-        def replay(*inputs: Tensor) -> Sequence[Tensor]:
-            for buffer, values in zip(buffers, inputs, strict=True):
-                buffer.copy_(values)
-            graph.replay()
-            return outputs
-
-        return replay
+def _torch_type(kind: torch.dtype | np.dtype) -> torch.dtype:
+    return kind if isinstance(kind, torch.dtype) else torch.from_numpy(np.empty(0, kind)).dtype

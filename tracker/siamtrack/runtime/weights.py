@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from siamtrack.errors import InputError
-from siamtrack.settings import WEIGHTS_FORMAT
+from siamtrack.settings import WEIGHTS_FORMAT, part_of
 
 MANIFEST = "manifest.json"
 
@@ -41,15 +41,28 @@ def fingerprint(folder: Path) -> str:
     return _digest(json.dumps(_read_manifest(folder), sort_keys=True).encode())
 
 
-def read_checked(folder: Path, suffix: str) -> dict[str, bytes]:
-    """The contents of the files with this suffix, by their stem."""
-    files = {}
-    for name, digest in _read_manifest(folder).items():
-        if (path := Path(folder, name)).suffix == suffix:
-            try:
-                files[path.stem] = path.read_bytes()
-            except OSError as error:
-                raise InputError(f"the weights are damaged: {path}: {error.strerror}") from None
-            if _digest(files[path.stem]) != digest:
-                raise InputError(f"the weights are damaged: {path} does not match {MANIFEST}")
-    return files
+class Weights:
+    """Reads and checks a file only when a run needs it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.digests = folder, _read_manifest(folder)
+
+    def has(self, graph: str) -> bool:
+        return f"{graph}.onnx" in self.digests
+
+    def require(self, *parts: str) -> None:
+        held = set(map(part_of, self.digests))
+        if missing := [part for part in parts if part not in held]:
+            raise InputError(
+                f"the weights in {self.folder} have no {missing[0]} head: train it, or use others"
+            )
+
+    def read(self, name: str) -> bytes:
+        path = self.folder / name
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"the weights are damaged: {path}: {error.strerror}") from None
+        if _digest(content) != self.digests.get(name):
+            raise InputError(f"the weights are damaged: {path} does not match {MANIFEST}")
+        return content

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from siamtrack.geometry import Box
-from siamtrack.training.bank import Clip, Item, Scene
+from siamtrack.training.bank import Item, Scene, SceneFrames
 
 
 def archive_scenes(path: Path) -> list[Scene]:
@@ -30,7 +30,7 @@ def archive_scenes(path: Path) -> list[Scene]:
 
 def _read(
     archive: zipfile.ZipFile, entry: dict[str, Any], source: str, _: np.random.Generator
-) -> Clip:
+) -> SceneFrames:
     image = Image.open(io.BytesIO(archive.read(entry["image"])))
     frames = np.stack([np.asarray(page.convert("RGBA")) for page in ImageSequence.Iterator(image)])
     frames[..., 3] = 0
@@ -41,4 +41,4 @@ def _read(
         Item(item["label"] or source, [box and Box(*box) for box in item["boxes"]], item["bit"])
         for item in entry["objects"]
     ]
-    return Clip(list(frames), items)
+    return SceneFrames(list(frames), items)

@@ -20,7 +20,7 @@ class Item(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Clip:
+class SceneFrames:
     frames: Sequence[np.ndarray]  # each uint8 [height, width, 4]: RGB and the object bits
     items: Sequence[Item]
 
@@ -31,14 +31,14 @@ class Scene:
 
     source: str
     most_pixels: int
-    read: Callable[[np.random.Generator], Clip]
+    read: Callable[[np.random.Generator], SceneFrames]
 
 
 @dataclass(frozen=True)
 class Bank:
     pixels: np.ndarray  # int32, one a pixel: bytes R, G, B and the object bits
     sightings: np.ndarray  # rows: offset, width, height, object bit value or 0, cx, cy, w, h
-    tracks: np.ndarray  # rows: first sighting, number of sightings, source, identity; by by label
+    tracks: np.ndarray  # rows, by label: first sighting, sightings, source, identity, scene
     sources: list[str]
 
 
@@ -57,11 +57,11 @@ def load_bank(scenes: Sequence[Scene], seed: Sequence[int] = (0,), threads: int 
     identities: dict[object, int] = {}
     labels, end = [], 0
 
-    def read(index: int) -> Clip:
+    def read(index: int) -> SceneFrames:
         return scenes[index].read(np.random.default_rng([*seed, index]))
 
     with ThreadPoolExecutor(threads) as pool:
-        for scene, clip in zip(scenes, pool.map(read, range(len(scenes))), strict=True):
+        for number, clip in enumerate(pool.map(read, range(len(scenes)))):
             places = []
             for frame in clip.frames:
                 height, width = frame.shape[:2]
@@ -77,8 +77,8 @@ def load_bank(scenes: Sequence[Scene], seed: Sequence[int] = (0,), threads: int 
                 ]
                 if seen:
                     identity = identities.setdefault(item.identity or len(tracks), len(tracks))
-                    source = sources.index(scene.source)
-                    tracks.append((len(sightings), len(seen), source, identity))
+                    source = sources.index(scenes[number].source)
+                    tracks.append((len(sightings), len(seen), source, identity, number))
                     labels.append(item.label)
                     sightings += seen
     by_label = np.argsort(labels, kind="stable")

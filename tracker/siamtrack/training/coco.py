@@ -12,7 +12,7 @@ from siamtrack.errors import InputError
 from siamtrack.formats.exports import images_beside
 from siamtrack.geometry import Box
 from siamtrack.media.images import read_image
-from siamtrack.training.bank import Clip, Item, Scene
+from siamtrack.training.bank import Item, Scene, SceneFrames
 from siamtrack.training.tracks import with_empty_bits
 
 LONGEST_SIDE = 448
@@ -56,7 +56,7 @@ def _image_folder(path: Path, name: str) -> Path:
 
 def _read(
     path: Path, size: tuple[int, int], zoom: float, notes: list[Record], _: np.random.Generator
-) -> Clip:
+) -> SceneFrames:
     frame = with_empty_bits(cv2.resize(read_image(path), size, interpolation=cv2.INTER_AREA))
     items = []
     for bit, note in enumerate(
@@ -71,4 +71,4 @@ def _read(
             frame[..., 3] |= mask
             item = item._replace(bit=bit)
         items.append(item)
-    return Clip([frame], items)
+    return SceneFrames([frame], items)

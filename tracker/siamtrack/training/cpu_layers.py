@@ -83,15 +83,15 @@ def run_frozen(layers: list[tuple[nn.Conv2d, Tensor, Tensor]], x: Tensor) -> Ten
     outputs = []
     for part in x.bfloat16().contiguous(memory_format=torch.channels_last).split(8):
         for conv, weight, bias in layers:
-            part = torch.ops.mkldnn._convolution_pointwise(
-                part, weight, bias, conv.padding, conv.stride, [1, 1], 1, "relu", [], ""
-            )
+            part = F.conv2d(part, weight, bias, conv.stride, conv.padding).relu_()
         outputs.append(part)
     return torch.cat(outputs)
 
 
 def has_bfloat16() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    return torch.backends.mkldnn.is_available() and bool(
+        torch.cpu.get_capabilities().get("avx512_bf16")
+    )
 
 
 def speed_up(network: Any) -> None:

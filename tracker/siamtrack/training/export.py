@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from siamtrack.crops import EXEMPLAR
 from siamtrack.files import replacing
 from siamtrack.networks.graphs import GRAPHS
-from siamtrack.networks.network import Network, serialise
+from siamtrack.networks.network import Network, serialise, tensors_of
 from siamtrack.runtime.weights import MANIFEST, manifest_of
-from siamtrack.settings import CHECKPOINT
+from siamtrack.settings import CHECKPOINT, part_of
 from siamtrack.training.calibration import calibration_crops
 from siamtrack.training.quantise import quantised_attention, quantised_backbone
 from siamtrack.training.tracing import trace
@@ -43,6 +43,8 @@ def example_inputs(
     box = torch.tensor([[26.0, 30, 86, 82]] * batch)
     memory = run("attention_memory", exemplar16, box, exemplar16, box)
     (embedded,) = run("siamrpn_embed", stride16)
+    correlated, prior = run("attention", stride16, *memory)[2], stride4[..., :1].tanh()
+    written = run("siammask_write", stride8.flip(0), stride16.flip(0), prior)
     responses = stride8[..., :1].tanh(), stride8[..., 1:2].tanh()
     inputs: dict[str, Sequence[Tensor]] = {
         "backbone": [pixels],
@@ -52,13 +54,9 @@ def example_inputs(
         "siamrpn_embed": [stride16],
         "siamrpn_propose": [embedded.flip(0), embedded],
         "dsiam_fuse": responses,
-        "siammask": [
-            stride4,
-            stride8,
-            run("attention", stride16, *memory)[2],
-            box,
-            stride4[..., :1].tanh(),
-        ],
+        "siammask": [stride4, stride8, correlated, box, prior],
+        "siammask_write": [stride8, stride16, prior],
+        "siammask_read": [stride8, stride16, correlated, box, prior, *written, *written],
         "sint": [stride8, stride16, torch.stack([box, box + 20, box * 1.2], 1)],
         "verifier": [exemplar8, exemplar16, exemplar8.flip(0), exemplar16.flip(0)],
     }
@@ -69,14 +67,20 @@ def example_inputs(
     return inputs
 
 
-def export_weights(network: Network, folder: Path, quantise: bool = True) -> None:
+def export_weights(network: Network, parts: set[str], folder: Path, quantise: bool = True) -> None:
+    """`parts` are those of the network that have been trained."""
     examples = example_inputs(network.eval())
-    models = {name: trace(NamedGraph(network, name), inputs) for name, inputs in examples.items()}
+    models = {
+        name: trace(NamedGraph(network, name), inputs)
+        for name, inputs in examples.items()
+        if part_of(name) in parts
+    }
     if quantise:
         examples = example_inputs(network, CALIBRATION_CROPS)
         models["backbone"] = quantised_backbone(network.backbone, *examples["backbone"])
-        models["attention"] = quantised_attention(models["attention"], *examples["attention"])
-    files = {CHECKPOINT: serialise(network.state_dict())}
+        if "attention" in parts:
+            models["attention"] = quantised_attention(models["attention"], *examples["attention"])
+    files = {CHECKPOINT: serialise(tensors_of(network, parts))}
     files |= {f"{name}.onnx": model.SerializeToString() for name, model in models.items()}
     for name, content in (files | {MANIFEST: manifest_of(files)}).items():
         with replacing(folder / name) as path:

@@ -1,7 +1,8 @@
-"""One step of training: draw triples, take the lessons, update the weights and their average."""
+"""One step of training: draw triples, take the losses, update the weights and their average."""
 
 import copy
 import dataclasses
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -9,13 +10,21 @@ import torch
 from torch import Tensor, nn
 
 from siamtrack.networks.network import Network
+from siamtrack.runtime.cuda_graphs import LOCK, Recorded
 from siamtrack.training import cpu_layers, render_numba, render_torch
-from siamtrack.training.lessons import Batch, lessons
+from siamtrack.training.batch import Batch
+from siamtrack.training.objectives import objectives
 from siamtrack.training.optimiser import Optimiser
 from siamtrack.training.plan import Plan
-from siamtrack.training.synthesis import Catalogue, Recipe, Renderer, Triple, draw_triple
+from siamtrack.training.sampling import Sampler
+from siamtrack.training.scenario import Recipe
+from siamtrack.training.synthesis import Renderer, draw_triple
 
 Figures = dict[str, Tensor]
+Names = tuple[str, ...]
+AVERAGE_EVERY = 4  # steps
+LONGEST_GRADIENT = 5.0
+MOST_CLOSE_UPS = 128  # in a batch: each costs several ordinary triples
 
 
 class Learner:
@@ -37,95 +46,100 @@ class Learner:
         self.optimiser = Optimiser(
             network, plan.rate, torch.bfloat16 if self.bfloat16 else torch.float32
         )
-        self.lessons = {
-            name: lesson for name, lesson in lessons(plan.sint_loss).items() if name in plan.parts
+        self.objectives = {
+            name: objective
+            for name, objective in objectives(plan.sint_loss).items()
+            if name in plan.parts
         }
+        self.live, self.slow = (
+            [tensor for tensor in weights.state_dict().values() if tensor.is_floating_point()]
+            for weights in (self.network, self.average)
+        )
         self.render: Renderer = render_numba.render
-        self.assess: Callable[..., Figures] = self._assess
         if self.on_gpu:
-            self.render = torch.compile(render_torch.render, dynamic=False)
-            self.assess = torch.compile(self._assess, dynamic=False)
-        self.recorded: tuple[Catalogue, Callable[[], Figures]] | None = None
+            self._compile()
+        self.recordings: dict[Names, tuple[Callable[[], Figures], Callable[[], None]]] = {}
 
-    def _assess(self, triple: Triple, names: tuple[str, ...]) -> Figures:
-        batch, figures = Batch(self.network, triple), {"loss": torch.zeros((), device=self.device)}
+    def _compile(self) -> None:
+        """Only what every step runs: the small heads would take longer to compile than to run."""
+        attention = self.network.attention
+        self.render = torch.compile(render_torch.render, dynamic=False)
+        self.network.backbone.compile(dynamic=False)
+        attention.compile(dynamic=False)
+        attention.memory = torch.compile(attention.memory, dynamic=False)  # type: ignore[method-assign]
+
+    def use(self, sampler: Sampler | None) -> None:
+        """Learn from this bank from now on. None frees the last one."""
+        self.sampler = sampler
+        self.recordings.clear()
+        if sampler and self.on_gpu:  # the next bank will have another length
+            torch._dynamo.mark_dynamic(sampler.pixels, 0)
+
+    def _due(self, step: int) -> Names:
+        alone = "attention" not in self.objectives
+        return tuple(
+            name for name, task in self.objectives.items() if alone or step % task.every == 0
+        )
+
+    def figures(self, sampler: Sampler, names: Names) -> Figures:
+        """The joint loss of these objectives on fresh batches, and each one's figure."""
+        alike: dict[Recipe, list[str]] = {}
         for name in names:
-            loss, figures[name] = self.lessons[name].loss(batch)
-            figures["loss"] = figures["loss"] + self.lessons[name].weight * loss
-        return figures
-
-    def figures(self, catalogue: Catalogue, step: int = 0) -> Figures:
-        """The joint loss on a fresh batch, and each due lesson's figure. All are due at step 0."""
-        takes_turns = "attention" in self.lessons and not self.on_gpu
-        due: dict[Recipe, tuple[str, ...]] = {}
-        for name, lesson in self.lessons.items():
-            if step % lesson.every == 0 or not takes_turns:
-                due[lesson.recipe] = (*due.get(lesson.recipe, ()), name)
-        figures: Figures = {}
-        for recipe, names in due.items():
+            alike.setdefault(self.objectives[name].recipe, []).append(name)
+        figures = {"loss": torch.zeros((), device=self.device)}
+        for recipe, group in alike.items():
             if not recipe.centred:
                 recipe = dataclasses.replace(recipe, side=self.plan.side)
-            if not {"attention", "siamrpn", "siammask"} & set(names):
+            if not {"attention", "siamrpn", "siammask"} & set(group):
                 recipe = dataclasses.replace(recipe, recent=False)
-            triple = draw_triple(catalogue, self.render, recipe, self.plan.batch)
+            size = self.plan.batch if recipe.zoom == 1 else min(self.plan.batch, MOST_CLOSE_UPS)
+            triple = draw_triple(sampler, self.render, recipe, size)
             with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16, False):
-                taken = self.assess(triple, names)
-            figures |= taken | {"loss": taken["loss"] + figures.get("loss", 0)}
+                batch = Batch(self.network, triple)
+                for name in group:
+                    loss, figures[name] = self.objectives[name].loss(batch)
+                    figures["loss"] = figures["loss"] + self.objectives[name].weight * loss
         return figures
 
-    def _fill_gradients(self, catalogue: Catalogue, step: int) -> Figures:
+    def _fill_gradients(self, names: Names) -> Figures:
+        assert self.sampler
         self.network.zero_grad()
-        figures = self.figures(catalogue, step)
+        figures = self.figures(self.sampler, names)
         figures["loss"].backward()
-        figures["gradient"] = nn.utils.clip_grad_norm_(self.network.parameters(), 5.0)
+        figures["gradient"] = nn.utils.clip_grad_norm_(self.network.parameters(), LONGEST_GRADIENT)
         return {name: value.detach() for name, value in figures.items()}
 
-    def step(self, catalogue: Catalogue, step: int) -> dict[str, float]:
-        fill: Callable[[], Figures] = partial(self._fill_gradients, catalogue, step)
+    def step(self, step: int) -> dict[str, float]:
+        names = self._due(step)
+        fill: Callable[[], Figures] = partial(self._fill_gradients, names)
+        update: Callable[[], None] = self.optimiser.step
         if self.on_gpu:
-            if self.recorded is None or self.recorded[0] is not catalogue:
-                self.recorded = catalogue, record_cuda_graph(fill)
-            fill = self.recorded[1]
+            fill, update = self.recordings.setdefault(names, (Recorded(fill), Recorded(update)))
         torch.manual_seed(self.plan.seed * 2**32 + step)  # a resumed run draws the same batches
-        figures = fill()
-        if figures["gradient"].isfinite():
-            self.optimiser.step(step / self.plan.steps)
-        if step % 4 == 0 or step == self.plan.steps:
-            self._update_average(max(min(1.0, 40 / self.plan.steps), 40 / (40 + step)))
-        return {name: float(value) for name, value in figures.items()}
+        self.optimiser.schedule(step / self.plan.steps)
+        with LOCK:
+            figures = _numbers(fill())
+            if math.isfinite(figures["gradient"]):
+                update()
+            elif isinstance(update, Recorded) and update.graph is None:
+                del self.recordings[names]  # the two must be recorded together, on one gradient
+        if step % AVERAGE_EVERY == 0 or step == self.plan.steps:
+            share = max(min(1.0, 40 / self.plan.steps), 40 / (40 + step))
+            torch._foreach_lerp_(self.slow, self.live, share)
+        return figures
 
     @torch.no_grad()
-    def validate(self, catalogue: Catalogue, batches: int) -> list[dict[str, float]]:
+    def validate(self, sampler: Sampler, batches: int) -> list[dict[str, float]]:
         """The live weights' figures on the same seeded batches every time."""
         modes = [(part, part.training) for part in self.network.children()]
         self.network.eval()
         torch.manual_seed(0)
-        rows = [self.figures(catalogue) for _ in range(batches)]
+        with torch.compiler.set_stance("force_eager"):
+            rows = [_numbers(self.figures(sampler, tuple(self.objectives))) for _ in range(batches)]
         for part, training in modes:
             part.train(training)
-        return [{name: float(value) for name, value in row.items()} for row in rows]
-
-    @torch.no_grad()
-    def _update_average(self, share: float) -> None:
-        live, slow = (
-            [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
-            for network in (self.network, self.average)
-        )
-        torch._foreach_lerp_(slow, live, share)
+        return rows
 
 
-def record_cuda_graph(fill: Callable[[], Figures]) -> Callable[[], Figures]:
-    """Record a step's few thousand small kernels once, and give a function that replays them."""
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            fill()
-    with torch.cuda.graph(graph, stream=stream):
-        figures = fill()
-
-    def replay() -> Figures:
-        graph.replay()
-        return figures
-
-    return replay
+def _numbers(figures: Figures) -> dict[str, float]:
+    return dict(zip(figures, torch.stack(list(figures.values())).tolist(), strict=True))

@@ -49,13 +49,13 @@ def at_peak(values: Tensor, scores: Tensor, present: Tensor) -> Tensor:
 
 
 def detection_loss(
-    scores: Tensor, boxes: Tensor, truth: Tensor, weight: Tensor, present: Tensor
+    scores: Tensor, boxes: Tensor, truth: Tensor, weight: Tensor, present: Tensor, clarity: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Scores learn closeness times box quality (quality focal loss). Also the IoU at the peak."""
+    """Scores learn closeness, box quality and clarity (quality focal loss). Also the peak's IoU."""
     truth = truth[:, None, :, None, None]
     iou, giou = overlaps(boxes, truth)
     weight = weight * present[:, None, None, None]
-    wanted = weight * iou.detach().sqrt()
+    wanted = weight * iou.detach().sqrt() * clarity[:, None, None, None]
     focal = F.binary_cross_entropy_with_logits(scores, wanted, reduction="none")
     focal = focal * (scores.sigmoid() - wanted).square()
     near = weight * (weight > 0.1)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from siamtrack.errors import InputError
 from siamtrack.settings import CHOICES, HEADS
 
-PARTS = ("backbone", *HEADS, "verifier")
+TRACKING_PARTS = ("backbone", *HEADS)
+PARTS = (*TRACKING_PARTS, "verifier")
 SINT_LOSSES = ("contrastive", "triplet")
 
 
@@ -15,7 +16,7 @@ class Plan:
     batch: int = 32
     rate: float = 4e-4
     side: int = 160  # of the search crop
-    parts: tuple[str, ...] = PARTS
+    parts: tuple[str, ...] = TRACKING_PARTS
     sint_loss: str = "contrastive"
     seed: int = 0
     memory: float = 4.0  # gigabytes of frames held at a time

@@ -155,7 +155,7 @@ def coarsen(image: ndarray, coarseness: float, noise: float) -> None:
 
 def render(pixels: Tensor, shot: Shot, side: int, noise: float = 0.03) -> View:
     images = np.empty((len(shot.poses), side, side, 3), np.float32)
-    masks, boxes = np.empty(images.shape[:3], np.float32), []
+    masks, boxes, visible = np.empty(images.shape[:3], np.float32), [], []
     layers = np.zeros((4, side, side, 5), np.float32)
     for image, mask, *view, look, coarseness in zip(
         images, masks, *(part.numpy() for part in shot), strict=True
@@ -164,7 +164,10 @@ def render(pixels: Tensor, shot: Shot, side: int, noise: float = 0.03) -> View:
         boxes.append(
             compose(pixels.numpy(), sightings, poses, flags, dyes, look, layers, image, mask)
         )
+        visible.append(float(mask.sum() / max(1, layers[0, :, :, 3].sum())))
         blur(image, look.tolist())
         coarsen(image, float(coarseness), noise)
     pictures = torch.from_numpy(images).clamp_(0, 1).permute(0, 3, 1, 2)
-    return View(pictures, torch.tensor(boxes).float(), torch.from_numpy(masks))
+    return View(
+        pictures, torch.tensor(boxes).float(), torch.from_numpy(masks), torch.tensor(visible)
+    )

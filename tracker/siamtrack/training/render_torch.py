@@ -118,4 +118,6 @@ def render(pixels: Tensor, shot: Shot, side: int, noise: float = 0.03) -> View:
     covered = edge * column(in_front)
     image = relight(torch.lerp(image, cover, covered[:, None]), shot.looks, grey)
     image = coarsen(blur(image, shot.looks), shot.coarseness, noise)
-    return View(image.clamp(0, 1), bounding_box(shape), shape * (1 - covered))
+    mask = shape * (1 - covered)
+    visible = mask.sum((1, 2)) / shape.sum((1, 2)).clamp(min=1)
+    return View(image.clamp(0, 1), bounding_box(shape), mask, visible)

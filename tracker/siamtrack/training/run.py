@@ -11,23 +11,24 @@ import torch
 
 from siamtrack.errors import InputError, OutputError
 from siamtrack.files import replacing
-from siamtrack.networks.network import read_tensors, serialise
+from siamtrack.networks.network import read_tensors, serialise, tensors_of
 from siamtrack.settings import CHECKPOINT
 from siamtrack.training.bank import Scene, choose_scenes, load_bank
 from siamtrack.training.curves import Row, mean_row, write_curves
 from siamtrack.training.learner import Learner
 from siamtrack.training.optimiser import Optimiser
 from siamtrack.training.plan import Plan
+from siamtrack.training.sampling import Sampler
 from siamtrack.training.starts import starting_network
-from siamtrack.training.synthesis import Catalogue
 
 STATE = "resume.safetensors"
 HELD_OUT_EVERY, MOST_HELD_OUT = 50, 600
 STEPS_A_BANK = 1000  # a set larger than memory is drawn from afresh this often
-VALIDATION_BATCHES = 12
+VALIDATION_BATCHES, VALIDATION_TRIPLES = 12, 2048  # whichever is less
+MOST_SAVES = 20
 
 
-class Run:
+class Training:
     def __init__(
         self,
         scenes: Sequence[Scene],
@@ -48,7 +49,9 @@ class Run:
         self.scenes = [scene for index, scene in enumerate(scenes, 1) if index % every]
         self.held_out = list(scenes[every - 1 :: every]) or self.scenes
         torch.manual_seed(plan.seed)
-        self.learner = Learner(*starting_network(init), plan)
+        network, trained_parts = starting_network(init)
+        self.learner = Learner(network, trained_parts, plan)
+        self.known_parts = {"backbone", *trained_parts, *plan.parts}
         self.identity = json.dumps(
             [dataclasses.asdict(plan), counts, self.shares, init and str(init.resolve())]
         )
@@ -58,18 +61,19 @@ class Run:
             self._resume()
 
     def train(self, on_step: Callable[[int], None] = lambda done: None) -> None:
-        plan, period = self.plan, max(1, min(250, self.plan.steps // 10))
-        held_out = self._catalogue(self.held_out, 0, plan.memory / 4)
+        plan = self.plan
+        period = max(1, min(250, plan.steps // 10), plan.steps // MOST_SAVES)
+        held_out = self._sampler(self.held_out, 0, plan.memory / 4)
         streamed = 4 * sum(scene.most_pixels for scene in self.scenes) > plan.memory * 1e9
-        catalogue, logged = None, []
+        logged = []
         if not self.rows:
             self.rows.append({"step": 0} | self._validate(held_out))
-        for step in range(self.done + 1, plan.steps + 1):
-            if catalogue is None or (streamed and step % STEPS_A_BANK == 1):
-                catalogue = self.learner.recorded = None  # free one bank before loading the next
+        for step in range(first := self.done + 1, plan.steps + 1):
+            if step == first or (streamed and step % STEPS_A_BANK == 1):
+                self.learner.use(None)  # free one bank before loading the next
                 turn = (step - 1) // STEPS_A_BANK if streamed else 0
-                catalogue = self._catalogue(self.scenes, turn, plan.memory)
-            logged.append(self.learner.step(catalogue, step))
+                self.learner.use(self._sampler(self.scenes, turn, plan.memory))
+            logged.append(self.learner.step(step))
             self.done = step
             if step % period == 0 or step == plan.steps:
                 self.rows.append({"step": step} | mean_row(logged) | self._validate(held_out))
@@ -77,14 +81,15 @@ class Run:
                 self._save()
             on_step(step)
 
-    def _catalogue(self, scenes: Sequence[Scene], turn: int, gigabytes: float) -> Catalogue:
+    def _sampler(self, scenes: Sequence[Scene], turn: int, gigabytes: float) -> Sampler:
         seed = (self.plan.seed, turn)
         chosen = choose_scenes(scenes, gigabytes * 1e9, seed)
         bank = load_bank(chosen, seed, torch.get_num_threads())
-        return Catalogue(bank, self.shares, self.learner.device)
+        return Sampler(bank, self.shares, self.learner.device)
 
-    def _validate(self, catalogue: Catalogue) -> Row:
-        figures = mean_row(self.learner.validate(catalogue, VALIDATION_BATCHES))
+    def _validate(self, sampler: Sampler) -> Row:
+        batches = min(VALIDATION_BATCHES, math.ceil(VALIDATION_TRIPLES / self.plan.batch))
+        figures = mean_row(self.learner.validate(sampler, batches))
         return {f"validation_{name}": value for name, value in figures.items()}
 
     def _parts(self) -> dict[str, torch.nn.Module | Optimiser]:
@@ -98,7 +103,7 @@ class Run:
             for name, tensor in part.state_dict().items()
         }
         files = {
-            CHECKPOINT: serialise(self.learner.average.state_dict()),
+            CHECKPOINT: serialise(tensors_of(self.learner.average, self.known_parts)),
             STATE: serialise(state, run=self.identity, rows=json.dumps(self.rows)),
         }
         self.out.mkdir(parents=True, exist_ok=True)

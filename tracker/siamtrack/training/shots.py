@@ -25,3 +25,4 @@ class View(NamedTuple):
     image: Tensor  # [batch, 3, side, side]
     box: Tensor
     mask: Tensor  # the target's visible pixels
+    visible: Tensor  # [batch]: their share of all its pixels

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from siamtrack.errors import InputError
 from siamtrack.evaluation.datasets import load_dataset
-from siamtrack.evaluation.footage import Video
+from siamtrack.evaluation.footage import VideoFootage
 from siamtrack.formats.text import read_text
 from siamtrack.projects.project_file import FORMAT, load_project
 from siamtrack.training.archives import archive_scenes
@@ -61,7 +61,7 @@ def _dataset_scenes(path: Path) -> list[Scene]:
 def _project_scenes(path: Path) -> list[Scene]:
     project = load_project(path)
     video = project.video
-    footage = Video(video.path, video.size, video.length)
+    footage = VideoFootage(video.path, video.size, video.length)
     return [
         scene
         for target in project.targets

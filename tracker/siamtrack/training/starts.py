@@ -4,8 +4,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from siamtrack.errors import InputError
-from siamtrack.networks.network import Network, read_tensors
+from siamtrack.networks.network import Network, network_from, read_tensors
 from siamtrack.settings import CHECKPOINT
 
 # The layers of timm's mobilenetv4_conv_small that each of our blocks is made of, in order.
@@ -36,17 +35,7 @@ def from_timm(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 
 def starting_network(init: Path | None) -> tuple[Network, set[str]]:
     """The network, and the names of its parts that `init` holds."""
-    network = Network()
     if init is None:
-        return network, set()
+        return Network(), set()
     tensors, _ = read_tensors(init / CHECKPOINT if init.is_dir() else init)
-    if "conv_stem.weight" in tensors:
-        tensors = from_timm(tensors)
-    expected = network.state_dict()
-    for name, tensor in tensors.items():
-        if name not in expected or tensor.shape != expected[name].shape:
-            raise InputError(
-                f"{init} does not hold siamtrack's network: it has no place for {name}"
-            )
-    network.load_state_dict(tensors, strict=False)
-    return network, {name.partition(".")[0] for name in tensors}
+    return network_from(from_timm(tensors) if "conv_stem.weight" in tensors else tensors, init)

@@ -11,7 +11,7 @@ import numpy as np
 from siamtrack.crops import step_for
 from siamtrack.evaluation.footage import Footage, Images
 from siamtrack.geometry import Box
-from siamtrack.training.bank import Clip, Item, Scene
+from siamtrack.training.bank import Item, Scene, SceneFrames
 
 FRAMES = 6  # of one scene
 SPAN = 72  # frames of video that a scene is drawn from
@@ -36,11 +36,11 @@ def track_scenes(
 
 def _read(
     footage: Footage, boxes: np.ndarray, item: Item, frames: np.ndarray, random: np.random.Generator
-) -> Clip:
+) -> SceneFrames:
     chosen = sorted(random.choice(frames, min(FRAMES, len(frames)), replace=False).tolist())
     pairs = zip(_pictures(footage, chosen), chosen, strict=True)
     patches, moved = zip(*(_patch(picture, Box(*boxes[at])) for picture, at in pairs), strict=True)
-    return Clip(patches, [item._replace(boxes=moved)])
+    return SceneFrames(patches, [item._replace(boxes=moved)])
 
 
 def _pictures(footage: Footage, chosen: list[int]) -> Iterator[np.ndarray]:
