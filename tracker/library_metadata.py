@@ -8,10 +8,11 @@ from hatchling.metadata.plugin.interface import MetadataHookInterface
 from packaging.requirements import Requirement
 
 LEFT_OUT = {
-    "imagecodecs",  # it upgrades NumPy to 2, which breaks an older OpenCV
+    "imagecodecs",  # this and tifffile upgrade NumPy to 2, which breaks an older OpenCV
     "matplotlib",
     "opencv-python-headless",  # OpenCV's four builds overwrite one another's files
     "PyQt6",
+    "tifffile",
 }
 
 

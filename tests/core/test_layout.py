@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
 import siamtrack
 from siamtrack.cli import gui
@@ -52,12 +53,14 @@ def test_the_package_runs_as_the_command():
         ("cv2", "demo --out unused", "opencv-python-headless"),
         ("matplotlib", "eval unused", "matplotlib"),
         ("PyQt6", "gui", "PyQt6"),
+        ("tifffile", "track a.tif --box 2,2,9,9 --out a.csv", "tifffile imagecodecs"),
     ],
 )
 def test_a_package_that_was_left_out_is_named(module, command, package, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Image.new("L", (32, 32)).save("a.tif")
     done = command_after(f"import sys; sys.modules[{module!r}] = None", *command.split())
-    assert done.returncode == 1 and not any(tmp_path.iterdir())
+    assert done.returncode == 1 and [path.name for path in tmp_path.iterdir()] == ["a.tif"]
     (line,) = done.stderr.splitlines()
     assert line.endswith(f"pip install {package}")
 

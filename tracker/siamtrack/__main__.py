@@ -5,7 +5,12 @@ import sys
 from siamtrack.cli import main as commands
 
 # What the commands import and the library install leaves out, by import name.
-LEFT_OUT = {"cv2": "opencv-python-headless", "matplotlib": "matplotlib", "PyQt6": "PyQt6"}
+LEFT_OUT = {
+    "cv2": "opencv-python-headless",
+    "matplotlib": "matplotlib",
+    "PyQt6": "PyQt6",
+    "tifffile": "tifffile imagecodecs",
+}
 
 
 def main() -> None:
