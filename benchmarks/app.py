@@ -35,7 +35,7 @@ from siamtrack.projects.track import (
 )
 from siamtrack.settings import Settings
 from siamtrack_gui.export_dialog import ExportDialog
-from siamtrack_gui.launch import start_qt, warm_up
+from siamtrack_gui.launch import prepare, start_qt
 from siamtrack_gui.window import Window
 
 LONG_FRAMES, LONG_TARGETS = 100_000, 10
@@ -184,7 +184,7 @@ def make_long_project(folder: Path) -> Path:
 def measure(folder: Path, frames: int) -> bool:
     hd, long = make_hd_project(folder, frames), make_long_project(folder)
     bench = Bench(folder)
-    warm_up(Settings())
+    prepare(Settings())
     print("| Measure | Result | Target |\n|---|---|---|")
     times = bench.play(hd, "1x")
     bench.report(

@@ -11,18 +11,21 @@ from pathlib import Path
 import numpy as np
 from common import print_table
 
+from siamtrack.effects.blur import padded_box
 from siamtrack.evaluation.datasets import load_dataset
+from siamtrack.formats.rows import Trajectory
 from siamtrack.geometry import Box
-from siamtrack.projects.privacy import Blur, track_for_blur
+from siamtrack.projects.exporting import trajectory_of
+from siamtrack.projects.privacy import track_for_blur
 from siamtrack.projects.project import Project
 from siamtrack.settings import Settings
 
 MOSTLY = 0.5
 
 
-def sharp_share(blur: Blur, frame: int, truth: Box, size: tuple[int, int]) -> float:
+def sharp_share(track: Trajectory, frame: int, truth: Box, size: tuple[int, int]) -> float:
     inside = truth.clipped(*size)
-    (region,) = blur.regions(frame)
+    region = padded_box(track, frame)
     hidden = inside._replace(x=inside.x - region.x, y=inside.y - region.y).clipped(*region[2:])
     return 1 - hidden.w * hidden.h / (inside.w * inside.h) if inside.w * inside.h else 0.0
 
@@ -35,11 +38,11 @@ def main() -> None:
         project = Project.create(next((dataset / sequence.name).glob("video.*"))).add_target()
         project = project.with_keyframe(1, sequence.first, sequence.box(sequence.first))
         *_, last = track_for_blur(project, Settings())
-        blur = Blur(last.project.targets, len(sequence))
-        exposed = np.flatnonzero(~blur.unknown & ~np.isnan(sequence.boxes[:, 0])).tolist()
-        shares = [sharp_share(blur, n, sequence.box(n), project.video.size) for n in exposed]
+        track = trajectory_of(last.project.targets[0], len(sequence))
+        exposed = np.flatnonzero(~track.unknown & ~np.isnan(sequence.boxes[:, 0])).tolist()
+        shares = [sharp_share(track, n, sequence.box(n), project.video.size) for n in exposed]
         leaks = sum(share > MOSTLY for share in shares)
-        rows.append([sequence.name, len(sequence), leaks, int(blur.unknown.sum())])
+        rows.append([sequence.name, len(sequence), leaks, int(track.unknown.sum())])
     totals = ["All", *np.sum([row[1:] for row in rows], 0).tolist()]
     print_table(
         ["Sequence", "Frames", "Mostly sharp", "Blurred whole"],

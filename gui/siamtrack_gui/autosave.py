@@ -26,11 +26,13 @@ class Copy:
         self._lock.setStaleLockTime(0)  # stale only once its process is gone
 
     @property
-    def original(self) -> Path | None:
-        """The project file that the work belongs to, if it had been saved."""
+    def saves_to(self) -> Path | None:
+        """The project file that the work belongs to, unless that has newer work in it."""
         with suppress(OSError):
             if name := self._note.read_text("utf-8", "surrogateescape"):
-                return Path(name)
+                path = Path(name)
+                newer = path.exists() and path.stat().st_mtime > self.path.stat().st_mtime
+                return None if newer else path
         return None
 
     def claim(self) -> bool:

@@ -1,27 +1,32 @@
 """Actions that keep in step with what is open."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtGui import QAction, QKeySequence
-from PyQt6.QtWidgets import QMenu
+from PyQt6.QtWidgets import QMainWindow, QMenu
 
 from siamtrack.projects.target import BACKWARD, FORWARD
-from siamtrack_gui import theme
+from siamtrack_gui import dialogs, theme
+from siamtrack_gui.canvas import Canvas
+from siamtrack_gui.document import Document
+from siamtrack_gui.files import Files
 from siamtrack_gui.sessions.camera import CameraSession
 from siamtrack_gui.sessions.video import VideoSession
-
-if TYPE_CHECKING:
-    from siamtrack_gui.window import Window
 
 Keys = str | QKeySequence.StandardKey
 
 
-class Commands:
+class Commands(QObject):
     """Actions by name. Each says what it needs, and is enabled only while the window has that."""
 
-    def __init__(self, window: "Window") -> None:
-        self._window, self._document = window, window.document
+    failed = pyqtSignal(str)
+
+    def __init__(
+        self, window: QMainWindow, document: Document, files: Files, canvas: Canvas
+    ) -> None:
+        super().__init__(window)
+        self._window, self._document, self._files, self._canvas = window, document, files, canvas
         self._actions: dict[str, QAction] = {}
         self._needs: dict[str, set[str]] = {}
         self._icons: dict[str, str] = {}
@@ -39,7 +44,7 @@ class Commands:
         self.refresh()
 
     def refresh(self) -> None:
-        document, session = self._document, self._window.files.session
+        document, session = self._document, self._files.session
         video = session if isinstance(session, VideoSession) else None
         camera = session if isinstance(session, CameraSession) else None
         target = document.selected
@@ -99,5 +104,9 @@ class Commands:
 
     def _run(self, name: str, run: Callable[[], object]) -> None:
         # A half-drawn box belongs to a picture and a target that the command may take away.
-        if not (self._window.canvas.cancel_drag() and name == "stop"):
-            self._window.attempt(run)
+        if self._canvas.cancel_drag() and name == "stop":
+            return
+        try:
+            run()
+        except Exception as error:
+            self.failed.emit(dialogs.describe(error))

@@ -8,6 +8,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from siamtrack.errors import SiamtrackError
+from siamtrack.files import is_taken
 
 CANCEL = "Cancel"
 LONGEST = 800  # characters; the rest goes behind a button
@@ -18,6 +19,8 @@ log = logging.getLogger(__name__)
 def describe(error: BaseException) -> str:
     if isinstance(error, SiamtrackError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "ran out of memory: close other programs, or use a smaller video"
     log.error("unexpected error", exc_info=error)
     return f"something went wrong ({type(error).__name__}: {error})"
 
@@ -51,12 +54,14 @@ def ask(parent: QWidget, title: str, text: str, answers: Sequence[str]) -> str:
 
 
 def agree_to_replace(parent: QWidget, paths: Sequence[Path]) -> bool:
-    taken = [str(p) for p in paths if p.is_file() or (p.is_dir() and any(p.iterdir()))]
-    text = "\n".join(taken)
-    return (
-        not taken
-        or ask(parent, "Replace what is already there?", text, ["Replace", CANCEL]) != CANCEL
-    )
+    taken = list(filter(is_taken, paths))
+    if not taken:
+        return True
+    title, answer, text = "Replace what is already there?", "Replace", "\n".join(map(str, taken))
+    if all(path.is_dir() for path in taken):
+        title, answer = "Export into a folder that has files?", "Export"
+        text += "\n\nOnly an earlier export of this video is replaced."
+    return ask(parent, title, text, [answer, CANCEL]) != CANCEL
 
 
 def choose_file(parent: QWidget, title: str, start: Path, kinds: str) -> Path | None:

@@ -122,6 +122,12 @@ class Document(QObject):
         self.saved, self.path = project, path
         self.edited.emit()
 
+    def set_both_ways(self) -> None:
+        """Part of tracking, as results are, so undo leaves it."""
+        if self.project and not self.project.both_ways:
+            self.project = replace(self.project, both_ways=True)
+            self.edited.emit()
+
     def add_target(self) -> None:
         if self.edit("Add Target", Project.add_target):
             self.select(self.targets[-1].id)
@@ -180,7 +186,8 @@ class Document(QObject):
         edit = source.pop()
         other.append(edit._replace(project=self.project))
         # Tracking done since the edit is kept, except where the edit is what caused it.
-        self._become(edit.project.with_results_of(self.project.without_target(edit.retracked or 0)))
+        project = edit.project.with_results_of(self.project.without_target(edit.retracked or 0))
+        self._become(replace(project, both_ways=self.project.both_ways))
 
     def _become(self, project: Project, retracked: int | None = None) -> None:
         before = self.targets

@@ -1,6 +1,5 @@
 """Choosing an export, and running it."""
 
-from contextlib import closing
 from pathlib import Path
 
 from PyQt6.QtWidgets import (
@@ -16,29 +15,19 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from siamtrack.effects.registry import EFFECTS
 from siamtrack.errors import SiamtrackError
-from siamtrack.formats.exports import FORMATS
-from siamtrack.projects.exporting import MOST_SMOOTHING, CancelledError, Exported, export_project
-from siamtrack.projects.outputs import BLURS, EFFECTS, Output, check_places, check_targets
+from siamtrack.formats.registry import FORMATS, Format, Kind
+from siamtrack.media.quality import DEFAULT_QUALITY, QUALITIES
+from siamtrack.projects.exporting import MOST_SMOOTHING, Export, Exported, finish_and_export
+from siamtrack.projects.outputs import Output, check_places, check_targets, weight_files
+from siamtrack.projects.progress import CancelledError, Progress
 from siamtrack.projects.project import Project
-from siamtrack.projects.running import run_project
 from siamtrack.settings import Settings
 from siamtrack_gui import dialogs
 from siamtrack_gui.document import Document
 from siamtrack_gui.tasks import Task
 from siamtrack_gui.widgets import label
-
-NOTES = {
-    "coco": "A folder of images and annotations. Frames with a lost target are left out.",
-    "yolo": "A folder of images and labels. Frames with a lost target are left out.",
-    "vot": "A folder with a file for each target.",
-    "davis": "A folder with a PNG mask for each frame.",
-    **dict.fromkeys(EFFECTS, "An H.264 video, with the sound kept."),
-    **dict.fromkeys(
-        BLURS,
-        "Tracks both ways first. Where a target's place is unknown, the whole frame is blurred.",
-    ),
-}
 
 
 class ExportDialog(QDialog):
@@ -53,12 +42,17 @@ class ExportDialog(QDialog):
         for key, kind in FORMATS.items():
             self.kind.addItem(kind.title, key)
         self.kind.insertSeparator(len(FORMATS))
-        for key, title in EFFECTS.items():
-            self.kind.addItem(f"Video: {title[0].lower()}{title[1:]}", key)
+        for key, effect in EFFECTS.items():
+            self.kind.addItem(f"Video: {effect.title[0].lower()}{effect.title[1:]}", key)
         self.kind.setMaxVisibleItems(self.kind.count())
         self.smoothing = _spin_box(0, MOST_SMOOTHING, " frames", "Off")
         self.smoothing.setToolTip("Steadies the exported boxes. The project keeps the raw track.")
         self.crop = [_spin_box(0, side, " px", "Automatic") for side in self._project.video.size]
+        self.quality = QComboBox()
+        for name in QUALITIES:
+            self.quality.addItem(name.title(), name)
+        self.quality.setCurrentIndex(self.quality.findData(DEFAULT_QUALITY))
+        self.quality.setToolTip("A higher quality makes a larger file")
         self.finish = QCheckBox("Track the remaining frames first")
         self.finish.setChecked(True)
         self._note = label("", "faint")
@@ -79,6 +73,7 @@ class ExportDialog(QDialog):
         form.addRow("", self._note)
         form.addRow("Save to", _row(self.path, browse))
         form.addRow("Crop", self._crop_row)
+        form.addRow("Quality", self.quality)
         form.addRow("Smoothing", self.smoothing)
         form.addRow("", self.finish)
         form.addRow(buttons)
@@ -92,36 +87,43 @@ class ExportDialog(QDialog):
         self.notes: list[str] = []
         self._on_kind()
 
+    @property
+    def _traits(self) -> Kind:
+        return FORMATS.get(self.kind.currentData()) or EFFECTS[self.kind.currentData()]
+
+    @property
+    def _is_folder(self) -> bool:
+        return isinstance(traits := self._traits, Format) and bool(traits.folder_writer)
+
     def _suggestion(self) -> Path:
         kind, stem = self.kind.currentData(), self._project.video.path.stem
-        suffix = FORMATS[kind].suffix or "" if kind in FORMATS else ".mp4"
+        suffix = "" if self._is_folder else self._traits.suffix
         return self._folder / (
             f"{stem}{suffix}" if suffix == f".{kind}" else f"{stem}-{kind}{suffix}"
         )
 
     def _on_kind(self) -> None:
-        kind = self.kind.currentData()
+        kind, traits = self.kind.currentData(), self._traits
         if typed := self.path.text():
             self._folder = Path(typed).parent
         self.path.setText(str(self._suggestion()))
-        self._form.setRowVisible(self._crop_row, kind == "follow")
-        self.finish.setEnabled(kind not in BLURS)
+        self._form.setRowVisible(self._crop_row, traits.crops)
+        self._form.setRowVisible(self.quality, kind in EFFECTS)
+        self._form.setRowVisible(self.smoothing, traits.smooths)
+        self._form.setRowVisible(self.finish, not traits.hides)
         try:
-            check_targets(
-                [Output(self._suggestion(), kind)],
-                [t for t in self._project.targets if t.keyframes],
-            )
+            check_targets([Output(self._suggestion(), kind)], self._project.targets)
         except SiamtrackError as error:
             self._note.setText(str(error))
             self.start.setEnabled(False)
         else:
-            self._note.setText(NOTES.get(kind, "One file with each target's boxes."))
+            self._note.setText(traits.note)
             self.start.setEnabled(True)
+        self.resize(self.width(), self.sizeHint().height())
 
     def _browse(self) -> None:
         suggested = self._suggestion()
-        kind = self.kind.currentData()
-        if kind in FORMATS and FORMATS[kind].suffix is None:
+        if self._is_folder:
             folder = dialogs.choose_folder(self, "Export into", suggested.parent)
             path = folder and folder / suggested.name
         else:
@@ -139,18 +141,20 @@ class ExportDialog(QDialog):
             dialogs.tell(self, "The export failed", dialogs.describe(error), failure=True)
 
     def _export(self) -> None:
-        kind, (width, height) = self.kind.currentData(), (box.value() for box in self.crop)
-        crop = (width or height, height or width) if kind == "follow" and width + height else None
+        traits, (width, height) = self._traits, (box.value() for box in self.crop)
+        crop = (width or height, height or width) if traits.crops and width + height else None
         path = self._folder / Path(self.path.text().strip() or self._suggestion()).expanduser()
-        output = Output(path, kind, crop)
-        check_places(output.places(), [self._project.video.path, self._document.path], force=True)
+        output = Output(path, self.kind.currentData(), crop, self.quality.currentData())
+        inputs = [self._project.video.path, self._document.path, *weight_files(self._settings)]
+        check_places(output.places(), inputs, force=True)
         if not dialogs.agree_to_replace(self, [place for place, _ in output.places()]):
             return
-        task = Task(self, "Tracking", cancellable=True)
+        smooth = self.smoothing.value() if traits.smooths else 0
+        export = Export([output], self._settings, smooth, track=self.finish.isChecked())
+        task = Task(self, "Exporting", cancellable=True)
         before, revision = self._project, self._document.revision
-        finish, smooth = self.finish.isChecked() and kind not in BLURS, self.smoothing.value()
         try:
-            exported = task.run(lambda: self._work(task, output, finish, smooth))
+            exported = task.run(lambda: self._work(export, task.progress))
         finally:
             if self._project is not before:  # tracking is kept, even after cancelling
                 self._document.take_results(self._project, revision)
@@ -158,18 +162,12 @@ class ExportDialog(QDialog):
         self.notes = exported.notes
         self.accept()
 
-    def _work(self, task: Task, output: Output, finish: bool, smooth: int) -> Exported:
-        if finish:
-            with closing(run_project(self._project, self._settings)) as steps:
-                for step in steps:
-                    self._project = step.project
-                    task.advance(step.done, step.total)
-        task.title = "Exporting"
-        exported = export_project(
-            self._project, [output], settings=self._settings, smooth=smooth, progress=task.advance
-        )
-        self._project = exported.project
-        return exported
+    def _work(self, export: Export, progress: Progress) -> Exported:
+        def keep(project: Project, last: bool) -> None:
+            self._project = project
+
+        self._project.video.check()
+        return finish_and_export(self._project, export, progress, keep)
 
 
 def _spin_box(low: int, high: int, unit: str, none: str) -> QSpinBox:

@@ -5,11 +5,12 @@ from pathlib import Path
 from PyQt6.QtCore import QObject, QSettings, pyqtSignal
 from PyQt6.QtWidgets import QInputDialog, QWidget
 
-from siamtrack.errors import SiamtrackError
-from siamtrack.files import check_output, replacing
+from siamtrack.errors import InputError, OutputError, SiamtrackError
+from siamtrack.files import BusyError, Claim, replacing
 from siamtrack.media.demo import demo_clip, write_demo
 from siamtrack.media.live import LiveSource
 from siamtrack.media.sources import Source, is_live, open_source
+from siamtrack.projects.outputs import check_places, weight_files
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import MOST_FRAMES, is_project_file, load_project, save_project
 from siamtrack.projects.video import Video, VideoChangedError, VideoMissingError
@@ -44,6 +45,7 @@ class Files(QObject):
         self._home = Path(preferences.fileName()).parent
         self.autosave = Autosave(document, self._home / "autosave")
         self.session: Session | None = None
+        self._claim: Claim | None = None  # on the open project's file
 
     @property
     def recent(self) -> list[Path]:
@@ -75,9 +77,9 @@ class Files(QObject):
         if is_live(spec):
             if isinstance(self.session, CameraSession):
                 self._close()  # a camera opens only once at a time
-            source = Task(self._window, "Connecting").run(lambda: open_source(spec))
-            video = Video(Path(), source.size, source.fps, MOST_FRAMES, "")
-            self._start(Project(video), None, source)
+            if live := self._connect(spec):
+                video = Video(Path(), live.size, live.fps, MOST_FRAMES, "")
+                self._start(Project(video), None, live)
             return
         path = Path(spec).absolute()
         if is_project_file(path):
@@ -155,7 +157,7 @@ class Files(QObject):
             )
             if answer == "Discard":
                 copy.discard()
-            elif answer == "Recover" and self._open_project(copy.path, copy.original):
+            elif answer == "Recover" and self._open_project(copy.path, copy.saves_to):
                 self.autosave.adopt(copy)
                 self._document.mark_saved(None, self._document.path)
                 return True
@@ -175,6 +177,23 @@ class Files(QObject):
             session.start_recording(path)
         return None
 
+    def _connect(self, spec: str | Path, certificate: Path | None = None) -> Source | None:
+        task = Task(self._window, "Connecting")
+        try:
+            return task.run(lambda: open_source(spec, certificate=certificate))
+        except InputError as error:
+            if "certificate" not in str(error):
+                raise
+            answers = ["Choose Its Certificate…", CANCEL]
+            if (
+                dialogs.ask(self._window, "This camera is not trusted", str(error), answers)
+                == CANCEL
+            ):
+                return None
+        kinds = "Certificates (*.pem *.crt *.cer);;All files (*)"
+        chosen = dialogs.choose_file(self._window, "Trust", self._last_folder(), kinds)
+        return self._connect(spec, chosen) if chosen else None
+
     def _on_recorded(self, path: Path) -> None:
         self.set_recent([path, *self.recent])
         self.said.emit(f"Saved the recording, with its tracks in {path}")
@@ -190,6 +209,39 @@ class Files(QObject):
         return Task(self._window, f"Opening {path.name}")
 
     def _open_project(self, file: Path, path: Path | None) -> bool:
+        """`path` is where it saves to. If another writer has that, it opens as an unnamed copy."""
+        claim = busy = None
+        try:
+            claim = self._claim_on(path) if path and path.exists() else None
+        except BusyError as error:
+            path, busy = None, error
+        except OutputError:
+            pass  # its folder is read-only, as saving will say
+        try:
+            if opened := self._load(file, path):
+                self._keep_claim(claim)
+                if claim:
+                    claim.accept_changes()
+        finally:
+            self._release_unless_kept(claim)
+        if opened and busy:
+            dialogs.tell(self._window, "Opened as a copy", f"{busy}. Save this under a new name.")
+        return opened
+
+    def _claim_on(self, path: Path) -> Claim:
+        held = self._claim
+        return held if held and held.path.resolve() == path.resolve() else Claim(path)
+
+    def _keep_claim(self, claim: Claim | None) -> None:
+        if self._claim and self._claim is not claim:
+            self._claim.close()
+        self._claim = claim
+
+    def _release_unless_kept(self, claim: Claim | None) -> None:
+        if claim and claim is not self._claim:
+            claim.close()
+
+    def _load(self, file: Path, path: Path | None) -> bool:
         stored = self._opening(file).run(lambda: load_project(file, check=False))
         project: Project | None = stored
         try:
@@ -227,8 +279,19 @@ class Files(QObject):
 
     def _save_to(self, path: Path) -> bool:
         project = self._project()
-        check_output(path, [project.video.path], force=True)
-        Task(self._window, "Saving").run(lambda: save_project(project, path))
+        inputs = [project.video.path, *weight_files(self._settings)]
+        check_places([(path, False)], inputs, force=True)
+        claim = self._claim_on(path)
+        try:
+            if claim.changed:
+                title = "Replace the changes made by another program?"
+                if dialogs.ask(self._window, title, str(path), ["Replace", CANCEL]) == CANCEL:
+                    return False
+                claim.accept_changes()
+            Task(self._window, "Saving").run(lambda: save_project(project, path, claim))
+            self._keep_claim(claim)
+        finally:
+            self._release_unless_kept(claim)
         self._document.mark_saved(project, path)
         self.set_recent([path, *self.recent])
         self.said.emit(f"Saved {path}")
@@ -237,6 +300,8 @@ class Files(QObject):
     def _start(self, project: Project, path: Path | None, source: Source | None = None) -> None:
         source = source or self._opening(project.video.path).run(project.video.open)
         self._stop_session()
+        if path is None:
+            self._keep_claim(None)
         self._document.open(project, path, source.live)
         if isinstance(source, LiveSource):
             self.session = CameraSession(self._document, source, self._settings)
@@ -247,6 +312,7 @@ class Files(QObject):
 
     def _close(self) -> None:
         self._stop_session()
+        self._keep_claim(None)
         self._document.open(None)
         self.session_changed.emit()
 

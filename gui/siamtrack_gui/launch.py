@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import onnxruntime  # noqa: F401  # before Qt, whose own C++ runtime on Windows may be too old for it
 from PyQt6.QtCore import (
     QLibraryInfo,
@@ -23,8 +22,8 @@ from PyQt6.QtCore import (
 )
 from PyQt6.QtWidgets import QApplication
 
-from siamtrack import Tracker
 from siamtrack.errors import SiamtrackError
+from siamtrack.jobs.warm_up import warm_up
 from siamtrack.settings import Settings
 from siamtrack_gui.dialogs import describe
 from siamtrack_gui.window import Window
@@ -58,12 +57,10 @@ def start_qt(on_failure: Callable[[Path], None]) -> QApplication:
     return application
 
 
-def warm_up(settings: Settings) -> None:
+def prepare(settings: Settings) -> None:
     """Loads the network and kernels while the user picks a video."""
     with suppress(SiamtrackError):  # tracking reports it, in a dialog
-        tracker, blank = Tracker.from_settings(settings), np.zeros((240, 320, 3), np.uint8)
-        tracker.init(blank, (100, 100, 40, 40))
-        tracker.update(blank)
+        warm_up(settings)
     gc.freeze()  # a full collection over the libraries' objects would stall the window
 
 
@@ -82,7 +79,7 @@ def run(spec: str | None, settings: Settings, on_failure: Callable[[Path], None]
             window.open(spec)
 
     window.show()
-    warming = threading.Thread(target=warm_up, args=(settings,), name="warm-up")
+    warming = threading.Thread(target=prepare, args=(settings,), name="warm-up")
     warming.start()
     QTimer.singleShot(0, begin)
     return application.exec()

@@ -1,20 +1,20 @@
 """Every command, with its menu, shortcut, icon and tooltip."""
 
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
+from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QActionGroup, QKeySequence
-from PyQt6.QtWidgets import QMenu
+from PyQt6.QtWidgets import QMainWindow, QMenu
 
 from siamtrack.projects.review import next_doubtful
 from siamtrack.projects.target import BACKWARD, FORWARD
 from siamtrack_gui import dialogs, theme
+from siamtrack_gui.canvas import Canvas
 from siamtrack_gui.commands import Commands
+from siamtrack_gui.document import Document
+from siamtrack_gui.files import Files
 from siamtrack_gui.sessions.video import VideoSession
-
-if TYPE_CHECKING:
-    from siamtrack_gui.window import Window
+from siamtrack_gui.timeline import Timeline
 
 Key = QKeySequence.StandardKey
 JUMP = 10  # frames
@@ -33,8 +33,21 @@ The menus show every other key."""
 
 
 class Menus(Commands):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
+    export_asked = pyqtSignal()
+    rename_asked = pyqtSignal()
+    theme_chosen = pyqtSignal(str)
+    said = pyqtSignal(str)
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        document: Document,
+        files: Files,
+        canvas: Canvas,
+        timeline: Timeline,
+    ) -> None:
+        super().__init__(window, document, files, canvas)
+        self._timeline = timeline
         self._add_file_menu()
         self._add_edit_menu()
         self._add_track_menu()
@@ -44,7 +57,7 @@ class Menus(Commands):
         self._add("about", "&About siamtrack", partial(dialogs.tell, window, "siamtrack", ABOUT))
 
     def _add_file_menu(self) -> None:
-        add, window, files = self._add, self._window, self._window.files
+        add, window, files = self._add, self._window, self._files
         menu = self._menu("&File")
         add(
             "open",
@@ -85,7 +98,7 @@ class Menus(Commands):
         add(
             "export",
             "&Export…",
-            window.export,
+            self.export_asked.emit,
             "Ctrl+E",
             "video boxes",
             "export",
@@ -119,7 +132,7 @@ class Menus(Commands):
             "add",
             "Add a target, then drag its box",
         )
-        add("rename", "Re&name Target", lambda: self._window.panel.list.rename(), "F2", "target")
+        add("rename", "Re&name Target", self.rename_asked.emit, "F2", "target")
         add("hide", "&Hide or Show Target", self._toggle_hidden, "V", "target")
         add("delete", "&Delete Target", document.delete_selected, "Del", "target", "delete")
         menu.addSeparator()
@@ -205,14 +218,14 @@ class Menus(Commands):
         )
 
     def _add_view_menu(self) -> None:
-        add, window, canvas = self._add, self._window, self._window.canvas
+        add, window, canvas = self._add, self._window, self._canvas
         menu = self._menu("&View")
         add("zoom in", "Zoom &In", partial(canvas.zoom_by, 1.5), "Ctrl++; Ctrl+=", "open")
         add("zoom out", "Zoom &Out", partial(canvas.zoom_by, 1 / 1.5), "Ctrl+-", "open")
         add("fit", "&Fit", canvas.fit, "Ctrl+0", "open", "fit", "Fit the picture to the window")
         add("actual", "&Actual Size", canvas.show_actual_size, "Ctrl+1", "open")
-        add("closer", "Zoom Timeline In", partial(window.timeline.zoom_by, 2), "]", "video")
-        add("further", "Zoom Timeline Out", partial(window.timeline.zoom_by, 0.5), "[", "video")
+        add("closer", "Zoom Timeline In", partial(self._timeline.zoom_by, 2), "]", "video")
+        add("further", "Zoom Timeline Out", partial(self._timeline.zoom_by, 0.5), "[", "video")
         menu.addSeparator()
         for name, text in (("names", "&Names"), ("trails", "&Trails"), ("masks", "&Masks")):
             add(name, text, partial(self._show_layer, name))
@@ -228,18 +241,18 @@ class Menus(Commands):
         menu.addMenu(self._current)
         group = QActionGroup(window)
         for choice in theme.THEMES:
-            add(choice, choice, partial(window.set_theme, choice))
+            add(choice, choice, partial(self.theme_chosen.emit, choice))
             self[choice].setCheckable(True)
             group.addAction(self[choice])
 
     @property
     def _video(self) -> VideoSession:
-        session = self._window.files.session
+        session = self._files.session
         assert isinstance(session, VideoSession)
         return session
 
     def _show_layer(self, name: str) -> None:
-        self._window.canvas.show_layer(name, self[name].isChecked())
+        self._canvas.show_layer(name, self[name].isChecked())
 
     def _toggle_hidden(self) -> None:
         if target := self._document.selected:
@@ -267,8 +280,7 @@ class Menus(Commands):
         self._document.set_range(None)
 
     def _track_all(self) -> None:
-        if self._document.project and not self._document.project.both_ways:
-            self._document.project = replace(self._document.project, both_ways=True)
+        self._document.set_both_ways()
         self._video.track_everything()
 
     def _track_again(self) -> None:
@@ -285,7 +297,7 @@ class Menus(Commands):
             self._document.select(found[1])
             self._video.seek(found[0])
         else:
-            self._window.status.say(
+            self.said.emit(
                 f"No doubtful frame {'after' if direction == FORWARD else 'before'} this one"
             )
 

@@ -156,7 +156,9 @@ class Panel(QWidget):
     def _build_details(self) -> QWidget:
         self.label.setToolTip("The class that annotation exports give this target")
         self.head.setToolTip("The tracking method. Changing it tracks the target again.")
-        self.updating.setToolTip("Refresh the recent exemplar on confident frames from now on")
+        self.updating.setToolTip(
+            "Refresh the recent exemplar on confident frames. Changing it tracks the target again."
+        )
         for row, head in enumerate(HEADS):
             self.head.addItem(head)
             self.head.setItemData(row, HEAD_TIPS.get(head), Qt.ItemDataRole.ToolTipRole)
@@ -216,5 +218,5 @@ class Panel(QWidget):
             self.document.change_selected("Change Head", lambda target: target.with_head(head))
 
     def _on_updating(self, on: bool) -> None:
-        if target := self.document.selected:
-            self.document.set_fields("Exemplar Update", target.id, update="auto" if on else "off")
+        update = "auto" if on else "off"
+        self.document.change_selected("Exemplar Update", lambda target: target.with_update(update))

@@ -9,7 +9,7 @@ from typing import TypeVar
 from PyQt6.QtCore import QEventLoop, Qt, QTimer
 from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QProgressBar, QVBoxLayout, QWidget
 
-from siamtrack.projects.exporting import CancelledError
+from siamtrack.projects.progress import Progress
 
 T = TypeVar("T")
 QUIET_MS = 300  # work that is quicker than this shows no dialog
@@ -18,16 +18,17 @@ WORK_SECONDS, REST_SECONDS = 0.01, 0.001
 
 
 class Task(QDialog):
-    """The work calls `advance`, from its own thread, to show progress and to hear of cancelling."""
+    """The work gets `progress`, to say how far it is and to hear of cancelling."""
 
     def __init__(self, parent: QWidget, title: str, cancellable: bool = False) -> None:
         super().__init__(parent)
         self.setWindowTitle("siamtrack")
         self.setMinimumWidth(400)
         self.title = title
-        self._progress: tuple[int, int | None] = (0, None)
+        self._count: tuple[int, int | None] = (0, None)
         self._next_rest = 0.0
         self._cancellable, self._cancelled = cancellable, threading.Event()
+        self.progress = Progress(self.advance, self._cancelled.is_set, self._set_stage)
         self._label, self._bar = QLabel(title), QProgressBar()
         self._label.setTextFormat(Qt.TextFormat.PlainText)
         self._bar.setTextVisible(False)
@@ -42,13 +43,11 @@ class Task(QDialog):
             layout.addWidget(buttons)
 
     def advance(self, done: int, total: int | None) -> None:
-        self._progress = done, total
+        self._count = done, total
         # Work that frees the GIL for each small write wins it straight back, starving the window.
         if time.monotonic() > self._next_rest:
             time.sleep(REST_SECONDS)
             self._next_rest = time.monotonic() + WORK_SECONDS
-        if self._cancelled.is_set():
-            raise CancelledError("cancelled")
 
     def reject(self) -> None:
         """The dialog stays until the work has stopped."""
@@ -77,8 +76,11 @@ class Task(QDialog):
         self.deleteLater()
         return future.result()
 
+    def _set_stage(self, title: str) -> None:
+        self.title, self._count = title, (0, None)
+
     def _show_progress(self) -> None:
-        done, total = self._progress
+        done, total = self._count
         self._bar.setRange(0, total or 0)
         self._bar.setValue(done)
         counted = f"{self.title}: frame {done:,} of {total:,}" if total else f"{self.title}…"

@@ -32,7 +32,7 @@ class Window(QMainWindow):
         self.document = document = Document()
         self.files = Files(self, document, settings, preferences)
         self.canvas, self.timeline, self.status = Canvas(document), Timeline(document), Status()
-        self.commands = commands = Menus(self)
+        self.commands = commands = Menus(self, document, self.files, self.canvas, self.timeline)
         self.panel = Panel(document, [commands["add"], commands["delete"]])
         self.transport = Transport(document, commands)
         self.welcome = Welcome(commands["open"], commands["camera"], commands["demo"])
@@ -128,14 +128,18 @@ class Window(QMainWindow):
         self._fitted_height = 0
 
     def _connect(self) -> None:
-        document, files = self.document, self.files
+        document, files, commands = self.document, self.files, self.commands
         for signal in (document.edited, document.moved, document.selected_changed):
             signal.connect(self._refresh)
         for view in (self.timeline, self.transport, self.panel.plot):
             view.sought.connect(self._seek)
         document.edited.connect(self._fit_timeline)
-        document.failed.connect(self.complain)
-        files.autosave.failed.connect(self.complain)
+        for source in (document, files.autosave, commands):
+            source.failed.connect(self.complain)
+        commands.export_asked.connect(lambda: self.attempt(self.export))
+        commands.rename_asked.connect(self.panel.list.rename)
+        commands.theme_chosen.connect(self.set_theme)
+        commands.said.connect(self.status.say)
         files.session_changed.connect(self._on_session_changed)
         files.recent_changed.connect(self._show_recent)
         files.said.connect(self.status.say)

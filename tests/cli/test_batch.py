@@ -1,18 +1,20 @@
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
 from siamtrack.geometry import overlap
 from siamtrack.jobs import batch
-from siamtrack.jobs.ledger import Ledger
+from siamtrack.jobs.ledger import Ledger, portable
 from siamtrack.jobs.spec import Job
 from siamtrack.jobs.table import Entry, read_jobs
+from siamtrack.media.images import write_image
 from siamtrack.projects.outputs import Output
-from siamtrack.settings import Settings
 from tests.cli.helpers import RED_BOX, boxes_of, frames_of, refused, table
+from tests.projects.scenes import picture
 
 
 @pytest.fixture
@@ -93,7 +95,7 @@ def test_columns_choose_formats_effects_and_frames(siamtrack, in_process):
 )
 def test_a_job_file_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / "jobs.csv").write_bytes(text.encode())
-    (entry,) = read_jobs(tmp_path / "jobs.csv", tmp_path, Settings())
+    (entry,) = read_jobs(tmp_path / "jobs.csv", tmp_path)
     assert entry.job.input == str(tmp_path / "clips/a b.mp4")
     assert entry.job.starts[0].box == (1.5, 2, 3, 4)
 
@@ -114,8 +116,76 @@ class Fatal:
 
 def test_a_job_that_kills_its_worker_does_not_stop_the_rest(tmp_path, ladybird):
     (tmp_path / "jobs.csv").write_text(f'input,box,end\n{ladybird.path},"{ladybird.box}",1')
-    good = read_jobs(tmp_path / "jobs.csv", tmp_path, Settings())
+    good = read_jobs(tmp_path / "jobs.csv", tmp_path)
     fatal = Job("a.mp4", [Fatal()], outputs=[Output(tmp_path / "fatal.csv", "csv")])
     entries = [Entry("fatal", fatal), *good]
-    outcomes = batch.run_batch(entries, Ledger(tmp_path / "progress", ""), workers=1)
+    outcomes = batch.run_batch(entries, Ledger(tmp_path / "progress"), workers=1)
     assert [outcome.status for outcome in outcomes] == ["failed", "done"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["a.mp4,{box},set,yolo", "a.mp4,{box},set/images,davis", "a.mp4,{box},set/images/1.png,csv"],
+)
+@pytest.mark.parametrize("box", [RED_BOX, "oops"])
+def test_no_row_writes_into_what_another_reads(siamtrack, in_process, row, box):
+    Path("set/images").mkdir(parents=True)
+    for number in range(2):
+        write_image(f"set/images/{number}.png", picture(number))
+    before = {path: path.read_bytes() for path in Path("set").rglob("*.*")}
+    write_jobs(row.format(box=RED_BOX), f"set/images,{box},t.csv,", header="input,box,out,format")
+    assert re.search("line 2: failed.* input", siamtrack("batch jobs.csv --force").err)
+    assert {path: path.read_bytes() for path in Path("set").rglob("*.*")} == before
+
+
+def test_no_row_replaces_the_video_of_another_rows_project(siamtrack, in_process):
+    shutil.copy("a.mp4", "b.mp4")
+    siamtrack("track b.mp4 --out p.json --box", RED_BOX)
+    write_jobs(f'a.mp4,"{RED_BOX}",b.mp4', "p.json,,v.mp4", header="input,box,video")
+    assert "b.mp4 is an input" in siamtrack("batch jobs.csv --force").err
+
+
+def test_after_ctrl_c_a_rerun_tells_its_own_files_from_the_users(
+    siamtrack, in_process, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    Path("jobs.csv").write_text(f'input,box,out,video,both ways\na.mp4,"{RED_BOX}",t.csv,v.mp4,yes')
+    with monkeypatch.context() as patch:
+        patch.setattr("siamtrack.effects.annotate.Annotate.draw", interrupt)
+        assert siamtrack("batch jobs.csv").status == 130
+    assert Path("t.csv").exists()
+    Path("v.mp4").write_text("mine")
+    assert "v.mp4 already exists" in siamtrack("batch jobs.csv").err
+    assert Path("v.mp4").read_text() == "mine"
+    Path("v.mp4").unlink()
+    assert "1 done" in siamtrack("batch jobs.csv").err
+
+
+def test_a_file_saved_while_its_job_waits_is_not_replaced(siamtrack, in_process, monkeypatch):
+    def run_job(*arguments, real=batch.run_job, **options):
+        Path("second.csv").write_text("mine")
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(batch, "run_job", run_job)
+    write_jobs(f"a.mp4,{RED_BOX},first.csv", f"a.mp4,{RED_BOX},second.csv")
+    for _ in range(2):
+        assert "second.csv already exists" in siamtrack("batch jobs.csv --workers 1").err
+    assert Path("second.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("folder", ["plain", "back\\slash é"])  # one that `repr` writes otherwise
+def test_a_batch_resumes_after_its_folder_moves(siamtrack, in_process, folder):
+    Path(folder).mkdir(parents=True)
+    Path("a.mp4").rename(f"{folder}/a.mp4")
+    Path(folder, "jobs.csv").write_text(f'input,box,format\na.mp4,"{RED_BOX}",vot')
+    assert "1 done, 0 done before" in siamtrack("batch", Path(folder, "jobs.csv")).err
+    Path(folder).rename("moved")
+    assert "0 done, 1 done before" in siamtrack("batch moved/jobs.csv").err
+
+
+def test_the_ledger_names_windows_paths_from_its_folder():
+    for folder in (PureWindowsPath("C:/Users/Ann/jobs"), PureWindowsPath(r"\\server\share\moved")):
+        assert portable(folder / "results" / "a.csv", folder) == "./results/a.csv"
+        assert portable(PureWindowsPath(r"D:\clips\a.mp4"), folder) == "D:/clips/a.mp4"

@@ -106,7 +106,7 @@ def test_a_project_is_corrected_relinked_and_notices_another_video(siamtrack, sc
     assert min(n for n in script.updates) == 30
     Path("a.mp4").rename("b.mp4")
     refused(siamtrack("track p.json"), "is missing: say where it is with --relink")
-    assert "Tracked 0 frame(s)" in siamtrack("track p.json --relink b.mp4").err
+    assert "was already tracked" in siamtrack("track p.json --relink b.mp4").err
     write_clip(Path("b.mp4"), hidden=[5])
     refused(siamtrack("track p.json"), "is not the video that the project was made on")
     assert table(siamtrack("track p.json --retrack --out -").out)[5]["state"] == "lost"
@@ -138,6 +138,10 @@ def test_blur_lists_the_frames_that_it_hid_whole(siamtrack, squares, script):
         ("BOX --video v.gif", "must end in"),
         ("BOX --effect blur", "--effect needs --video"),
         ("BOX --video v.mp4 --effect csv", "unknown effect"),
+        ("BOX --quality low", "--quality needs --video"),
+        ("BOX --video v.mp4 --quality 11", "quality must be one of"),
+        ("BOX --video v.mp4 --crop 20x20", "goes with --effect follow"),
+        ("BOX --certificate c.pem", "is for streams"),
         ("BOX --format kitti", "unknown format"),
         ("BOX --out t.dat", "add --format"),
         ("BOX --out old.csv", "named for two outputs"),
@@ -194,6 +198,17 @@ def test_an_unplugged_camera_ends_with_a_message_and_the_results(siamtrack, scri
     assert Path("t.xml").read_text().count("<box ") == 12
     assert frames_of(table(siamtrack(*camera, "--end 0.2s").out)) == list(range(6))
     refused(siamtrack(*camera, "--both-ways"), "record it first")
+
+
+def test_a_stream_gets_the_certificate(siamtrack, monkeypatch):
+    def open_stream(address, name, timeout, certificate):
+        raise InputError(f"asked to trust {certificate}")
+
+    monkeypatch.setattr("siamtrack.media.stream.open_stream", open_stream)
+    write_image("a.png", picture(0))
+    stream = "https://camera.invalid/1 --certificate c.pem --end 5"
+    for command in (f"track {stream} --box {RED_BOX}", f"find a.png {stream}"):
+        refused(siamtrack(command), "asked to trust c.pem")
 
 
 def test_memory_does_not_grow_with_the_length(siamtrack, script, monkeypatch):

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from siamtrack.errors import InputError
 from siamtrack.geometry import overlap
 from siamtrack.media.sources import open_source
 from siamtrack.projects.project_file import load_project
@@ -65,3 +66,16 @@ def test_unplugging_keeps_the_recording_and_its_tracks(user, film, truth, tmp_pa
     (target,) = load_project(tmp_path / "take.json").targets
     assert overlap(target.result(last).box, truth[13]) > 0.5
     assert user.canvas.banner == "camera 0 has stopped"
+
+
+def test_an_untrusted_stream_asks_for_its_certificate(user, tmp_path, monkeypatch):
+    def open_stream(address, name, timeout, certificate):
+        asked.append(certificate)
+        raise InputError(f"cannot open {name}: its certificate is not trusted")
+
+    asked, pem = [], tmp_path / "camera.pem"
+    pem.touch()
+    monkeypatch.setattr("siamtrack.media.stream.open_stream", open_stream)
+    with user.answering("Choose Its Certificate…", pem, "Cancel"):
+        user.window.open("https://camera.invalid/1")
+    assert asked == [None, pem] and user.session is None

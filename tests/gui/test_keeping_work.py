@@ -5,6 +5,8 @@ import sys
 import numpy as np
 import pytest
 
+from siamtrack.cli.main import run
+from siamtrack.files import Claim
 from siamtrack.media.demo import write_demo
 from siamtrack.projects.project_file import load_project
 from siamtrack_gui import autosave
@@ -126,3 +128,29 @@ def test_the_command_says_what_is_missing(before, advice):
     assert done.returncode == 1
     assert advice in done.stderr
     assert done.stderr.count("\n") == 1
+
+
+def test_an_open_project_has_no_other_writer(user, saved, capsys):
+    command = ["track", str(saved), "--box", "10,10,30,30", "--end", "1"]
+    user.drop(saved)
+    assert run(command) == 1 and "is in use" in capsys.readouterr().err
+    user.press("Ctrl+W")
+    assert run(command) == 0
+
+
+def test_a_project_that_is_being_tracked_elsewhere_opens_as_a_copy(user, saved):
+    with Claim(saved):
+        user.drop(saved)
+        assert "is in use" in user.message() and user.document.path is None
+        with user.answering(saved, "Replace"):
+            user.press("Ctrl+S")
+        assert "is in use" in user.message()
+
+
+def test_saving_asks_before_replacing_an_editors_changes(user, saved):
+    user.drop(saved)
+    saved.write_text(saved.read_text().replace("target 1", "from the editor"))
+    for answer, name in (("Cancel", "from the editor"), ("Replace", "target 1")):
+        with user.answering(answer):
+            user.press("Ctrl+S")
+        assert load_project(saved).targets[0].name == name

@@ -1,21 +1,24 @@
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
 from PyQt6.QtCore import QPointF, QTimer
-from PyQt6.QtWidgets import QApplication
+from PyQt6.QtWidgets import QApplication, QLabel
 
 from siamtrack.cli.main import run
-from siamtrack.formats.exports import FORMATS
+from siamtrack.effects.registry import EFFECTS
+from siamtrack.formats.registry import FORMATS
 from siamtrack.geometry import Box, overlap
 from siamtrack.media.demo import write_demo
 from siamtrack.media.sources import open_source
-from siamtrack.projects.outputs import EFFECTS
+from siamtrack.projects.project_file import load_project, save_project
 from siamtrack.projects.track import State
 from siamtrack.settings import Settings
 from siamtrack_gui.tasks import Task
 from tests.gui.user import CLIP, User, drag, press_button, type_over
 from tests.media.clips import number_of, write_clip
+from tests.projects.scenes import read_video
 
 
 def export(user, kind, path, *more):
@@ -90,7 +93,8 @@ def test_every_format_and_effect_is_exported(user, truth, tmp_path):
     user.draw(truth[0])
     user.window.panel.head.textActivated.emit("siammask")
     for kind in [*FORMATS, *EFFECTS]:
-        path = tmp_path / (kind + (FORMATS[kind].suffix or "" if kind in FORMATS else ".mp4"))
+        in_folder = kind in FORMATS and FORMATS[kind].folder_writer
+        path = tmp_path / (kind + ("" if in_folder else (FORMATS | EFFECTS)[kind].suffix))
         export(user, kind, path)
         if kind in EFFECTS:
             with open_source(path) as source:
@@ -171,3 +175,57 @@ def test_damaged_weights_are_a_dialog(qtbot, tmp_path, video, truth):
     assert "weights" in user.message()
     assert list(user.target.keyframes) == [0]
     user.leave()
+
+
+@pytest.fixture
+def short(user, truth, tmp_path):
+    write_demo(tmp_path / "short.mp4", 6, CLIP[1])
+    user.drop(tmp_path / "short.mp4")
+    user.draw(truth[0])
+    return user
+
+
+def test_a_cutout_has_the_commands_masks_whatever_the_head(short, tmp_path):
+    export(short, "cutout", tmp_path / "app.mp4")
+    assert "again with siammask" in short.message() and short.target.head == "attention"
+    box = ",".join(map(str, short.target.keyframes[0]))
+    options = ["--box", box, "--effect", "cutout", "--video", str(tmp_path / "command.mp4")]
+    assert run(["track", str(tmp_path / "short.mp4"), *options]) == 0
+    ours, theirs = (read_video(tmp_path / f"{name}.mp4") for name in ("app", "command"))
+    np.testing.assert_equal(ours, theirs)
+
+
+def test_the_dialog_sets_the_quality_and_says_at_once_what_cannot_be_blurred(short, tmp_path):
+    def fill_in(quality, dialog):
+        dialog.kind.setCurrentIndex(dialog.kind.findData("blur"))
+        texts = [label.text() for label in dialog.findChildren(QLabel)]
+        seen.append((dialog.start.isEnabled(), any("target 2 has no box" in t for t in texts)))
+        dialog.kind.setCurrentIndex(dialog.kind.findData("annotate"))
+        dialog.quality.setCurrentText(quality)
+        type_over(dialog.path, tmp_path / f"{quality}.mp4")
+
+    seen = []
+    short.press("N")
+    for quality in ("Low", "Best"):
+        with short.answering(partial(fill_in, quality)):
+            short.press("Ctrl+E")
+    assert seen == [(False, True)] * 2
+    assert (tmp_path / "Low.mp4").stat().st_size * 2 < (tmp_path / "Best.mp4").stat().st_size
+
+
+def test_undo_leaves_both_ways(short):
+    short.press("V")
+    short.press("T")
+    short.press("Ctrl+Z")
+    assert not short.target.hidden and short.document.project.both_ways
+
+
+def test_changing_update_tracks_again_as_the_command_does(tracked, tmp_path):
+    before = boxes(tracked)
+    save_project(tracked.document.project, tmp_path / "job.json")
+    tracked.window.panel.updating.click()
+    tracked.settle()
+    assert run(["track", str(tmp_path / "job.json"), "--update", "off"]) == 0
+    expected = load_project(tmp_path / "job.json").targets[0].columns(0, 90).boxes
+    np.testing.assert_equal(boxes(tracked), expected)
+    assert not np.array_equal(before, expected, equal_nan=True)

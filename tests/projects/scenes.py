@@ -109,9 +109,9 @@ class ScriptedTracker:
 
 def use_script(monkeypatch):
     script = Script()
-    monkeypatch.setattr("siamtrack.projects.sweep.Tracker", script)
+    monkeypatch.setattr("siamtrack.projects.legs.Tracker", script)
     monkeypatch.setattr(
-        "siamtrack.projects.sweep.update_all",
+        "siamtrack.projects.legs.update_all",
         lambda trackers, image: [tracker.update(image) for tracker in trackers],
     )
     return script

@@ -3,13 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from siamtrack.effects.blur import blur_regions
+from siamtrack.effects.follow import Follow, crop_view
 from siamtrack.geometry import Box
-from siamtrack.media.effects import blur_regions, crop_view
-from siamtrack.projects.exporting import export_project, write_project
-from siamtrack.projects.follow import Follow
+from siamtrack.media.drawing import target_colour
+from siamtrack.projects.delivery import clip_of
+from siamtrack.projects.exporting import export_project, trajectory_of
 from siamtrack.projects.outputs import Output
 from siamtrack.projects.privacy import place_unknown
-from siamtrack.projects.target import Target
+from siamtrack.projects.target import BACKWARD, FORWARD, Target
 from siamtrack.tracking.result import Result
 from tests.projects.scenes import BLUE, FRAMES, RED, UNSURE, detail, read_video, tracked, truth
 
@@ -41,7 +43,7 @@ def test_blur_tracks_both_ways_and_covers_a_hidden_target_on_every_frame(
     frames, exported = render(project.with_target(replace(project.target(1), hidden=True)), effect)
     assert len(frames) == FRAMES and leaks(frames) == []
     assert all(detail(image, truth(BLUE, n)) > SHARP for n, image in enumerate(frames))
-    assert exported.blurred_whole == []
+    assert exported.notes == []
 
 
 @pytest.mark.parametrize("keyframe", [0, 59])
@@ -50,7 +52,7 @@ def test_blur_fills_in_from_a_redetection_and_lists_the_rest(start, script, rend
     frames, exported = render(start("hiding", keyframe), "blur")
     assert leaks(frames) == []
     assert wholly_blurred(frames) == list(range(20, 30))
-    assert exported.blurred_whole == [range(20, 30)] and "frames 20-29" in exported.notes[0]
+    assert exported.notes[0].endswith("frames 20-29")
 
 
 def test_blur_distrusts_the_unsure_frames_before_a_loss_and_long_doubt(start, script, render):
@@ -62,9 +64,9 @@ def test_blur_distrusts_a_redetection_that_was_there_all_along(start, script, re
     script.drifts_at = 22  # on to the blue square, while the red one is away
     project = start("hiding")
     frames, exported = render(project, "blur")
-    assert leaks(frames) == [] and exported.blurred_whole == [range(20, FRAMES)]
+    assert leaks(frames) == [] and exported.notes[0].endswith("frames 20-59")
     frames, exported = render(exported.project.with_keyframe(1, 30, truth(RED, 30)), "blur")
-    assert leaks(frames) == [] and exported.blurred_whole == [range(20, 30)]
+    assert leaks(frames) == [] and exported.notes[0].endswith("frames 20-29")
 
 
 @pytest.mark.parametrize(("returns_at", "unknown"), [(200, range(10, 40)), (12, range(0))])
@@ -114,10 +116,9 @@ def test_frames_marked_absent_stay_sharp(start, render):
     assert wholly_blurred(frames) == [28, 29]
 
 
-def test_frames_that_tracking_never_reached_are_blurred_whole(start, tmp_path):
-    project = tracked(start(frame=10), stop=40)
-    write_project(project, [Output(tmp_path / "out.mp4", "blur")], 0, None, lambda *_: True)
-    frames = read_video(tmp_path / "out.mp4")
+def test_frames_that_tracking_never_reached_are_blurred_whole(start, render, monkeypatch):
+    monkeypatch.setattr("siamtrack.projects.exporting._finish_tracking", lambda *_: None)
+    frames, _ = render(tracked(start(frame=10), stop=40), "blur")
     assert leaks(frames) == []
     assert wholly_blurred(frames) == [*range(10), *range(40, FRAMES)]
 
@@ -148,7 +149,9 @@ def test_follow_is_steadier_than_the_track_and_keeps_up_with_a_dash(start):
         x = 40 + np.clip(frame - 40, 0, 5) * 20
         track = track.written(frame, Result(Box(x, 50 + random.normal(0, 2), 20, 20), 1, False), 0)
     target = replace(target, track=track, keyframes={0: Box(40, 50, 20, 20)})
-    follow = Follow([target], project.video)
+    with project.video.open() as source:
+        clip = clip_of(source, [target], 0, None)
+        follow = Follow(replace(clip, tracks=[trajectory_of(target, FRAMES)]))
     views = np.array([follow.view(n) for n in range(FRAMES)])
     boxes = target.columns(0, FRAMES).boxes
     assert np.diff(views[:, 1]).std() < np.diff(boxes[:, 1]).std() / 5
@@ -165,3 +168,27 @@ def test_cutout_keeps_only_the_target(start, render):
     frames, _ = render(tracked(start("hiding", head="siammask")), "cutout")
     kept = [Box.of_mask(image[..., 1] < 170) for image in frames]
     assert kept[10] == pytest.approx(truth(RED, 10), abs=2) and kept[25] is None
+
+
+def test_cutout_gets_masks_for_a_target_that_has_none_and_leaves_the_project(start, script, render):
+    project = tracked(start(frame=50), FORWARD, BACKWARD, start=45)
+    heads, make = [], script.from_settings
+    script.from_settings = lambda settings: heads.append(settings.head) or make(settings)
+    frames, exported = render(project, "cutout")
+    assert set(heads) == {"siammask"} and len(frames) == 15
+    assert Box.of_mask(frames[0][..., 1] < 170) == pytest.approx(truth(RED, 45), abs=2)
+    assert exported.project is project and "again with siammask" in exported.notes[0]
+
+
+@pytest.mark.parametrize("first", ["hidden", "deleted", "without a box"])
+def test_a_target_keeps_the_colour_of_its_id(start, render, first):
+    project = tracked(start().add_target().with_keyframe(2, 0, truth(BLUE, 0)), stop=1)
+    if first == "hidden":
+        project = project.with_target(replace(project.target(1), hidden=True))
+    elif first == "deleted":
+        project = project.without_target(1)
+    else:
+        project = project.with_target(project.target(1).without_keyframe(0))
+    (frame,), _ = render(project, "annotate")
+    counts = [(np.abs(frame - np.array(target_colour(n))).max(2) < 30).sum() for n in range(2)]
+    assert counts[0] == 0 and counts[1] > 50

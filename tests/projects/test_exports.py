@@ -1,21 +1,28 @@
+import configparser
 import csv
 import json
 from dataclasses import replace
+from fractions import Fraction
 from xml.etree import ElementTree
 
+import av
 import numpy as np
 import pytest
 import yaml
 from PIL import Image
 
 from siamtrack.errors import InputError, OutputError
+from siamtrack.formats.masks import encode_mask
 from siamtrack.formats.vot import bounding_box, read_regions
+from siamtrack.geometry import Box
 from siamtrack.media.images import read_image
-from siamtrack.projects.exporting import CancelledError, export_project
+from siamtrack.projects.exporting import export_project
 from siamtrack.projects.outputs import Output
+from siamtrack.projects.progress import CancelledError
+from siamtrack.projects.project import Project
 from siamtrack.projects.smoothing import smooth, smoothed_boxes
 from siamtrack.tracking.result import Result
-from tests.projects.scenes import BLUE, FRAMES, RED, SIZE, number_of, tracked, truth
+from tests.projects.scenes import BLUE, FRAMES, RED, SIZE, number_of, read_video, tracked, truth
 
 SEEN = [*range(20), *range(30, FRAMES)]
 AWKWARD = '=no: <"é"> & #'
@@ -130,7 +137,8 @@ def test_datumaro_reads_exports(export, kind, name):
         annotation.get_bbox()
         for item in sorted(dataset, key=lambda item: item.id)
         for annotation in item.annotations
-        if annotation.label == 0 and annotation.type == datumaro.AnnotationType.bbox
+        if annotation.label == 0
+        and annotation.type.name == ("polygon" if kind == "coco" else "bbox")
         if not annotation.attributes.get("outside")
     ]
     np.testing.assert_allclose(found, [truth(RED, frame) for frame in SEEN], atol=0.01)
@@ -201,3 +209,103 @@ def test_smoothing_passes_steady_motion_unchanged(count):
 def test_smoothing_does_not_reach_across_a_loss_or_a_keyframe(project):
     columns = tracked(project.with_keyframe(1, 45, truth(BLUE, 45))).target(1).columns(0, FRAMES)
     np.testing.assert_allclose(smoothed_boxes(columns, 5), columns.boxes, atol=1e-9)
+
+
+def wandering(project, path):
+    track = project.target(1).track
+    for frame in range(1, FRAMES):
+        track = track.written(frame, Result(path(frame), 0.9, False), 0)
+    return project.with_target(replace(project.target(1), track=track))
+
+
+def test_cvat_gets_few_keyframes_and_draws_the_same_track_from_them(start, export):
+    random = np.random.default_rng(0)
+    project = start().with_keyframe(1, 7, truth(RED, 7))
+    project = wandering(
+        project, lambda n: truth(RED, n)._replace(y=16 + max(n - 30, 0) + random.normal(0, 0.2))
+    )
+    boxes = ElementTree.parse(export("t.xml", "cvat", project)).findall("track/box")
+    keys = [box for box in boxes if box.get("keyframe") == "1"]
+    frames = [int(box.get("frame")) for box in keys]
+    assert len(boxes) == FRAMES and {0, 7, FRAMES - 1} <= set(frames) and len(frames) < 8
+    for edge in ("xtl", "ytl", "xbr", "ybr"):
+        drawn = np.interp(range(FRAMES), frames, [float(box.get(edge)) for box in keys])
+        np.testing.assert_allclose(drawn, [float(box.get(edge)) for box in boxes], atol=1.001)
+
+
+def test_every_row_of_mot_ground_truth_counts(export):
+    """TrackEval keeps rows of class 1 whose seventh column, as an integer, is not 0."""
+    folder = export("sequence", "mot-gt")
+    rows = np.loadtxt(folder / "gt/gt.txt", delimiter=",")
+    assert len(rows) == len(SEEN) + FRAMES and (rows[:, 6:] == 1).all()
+    assert rows[0, :6].tolist() == [1, 1, 11, 17, 20, 20]
+    info = configparser.ConfigParser()
+    info.read(folder / "seqinfo.ini")
+    assert (info["Sequence"]["seqLength"], info["Sequence"]["imWidth"]) == ("60", "192")
+    assert export("gt.txt", "mot-gt").read_text() == (folder / "gt/gt.txt").read_text()
+
+
+def test_coco_without_masks_has_polygons_that_pycocotools_fills(start, export):
+    folder = export("coco", "coco", tracked(start(), stop=2))
+    coco = pytest.importorskip("pycocotools.coco").COCO(next(folder.glob("annotations/*")))
+    assert Box.of_mask(coco.annToMask(coco.anns[2])) == truth(RED, 1)
+
+
+@pytest.mark.parametrize("form", ["boxes", "polygons", "runs"])
+def test_train_reads_a_coco_export_with_its_masks(start, export, form):
+    from siamtrack.training.sources import read_scenes
+
+    rows, columns = np.indices(SIZE[::-1])
+    disc = np.hypot(columns - 19.5, rows - 25.5) < 10
+    project, mask = start(), None if form == "boxes" else disc
+    track = project.target(1).track.written(0, Result(truth(RED, 0), 1, False, mask=mask), 0)
+    folder = export("coco", "coco", project.with_target(replace(project.target(1), track=track)))
+    if form == "runs":  # as 0.1.0 exported them
+        document = json.loads((path := next(folder.glob("annotations/*"))).read_text())
+        document["annotations"][0]["segmentation"] = encode_mask(disc)
+        path.write_text(json.dumps(document))
+    (scene,) = read_scenes(folder)
+    learned = scene.read(np.random.default_rng(0)).frames[0][..., 3] > 0
+    assert not learned.any() if form == "boxes" else (learned ^ disc).sum() < 0.2 * disc.sum()
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_tools_that_decode_the_video_get_its_stored_pixels(export, script, tmp_path, turned):
+    """Each stored pixel is shown twice as wide."""
+    with av.open(tmp_path / "wide.mp4", "w") as container:
+        stream = container.add_stream("libx264", 25, width=96, height=128)
+        stream.sample_aspect_ratio = Fraction(2)
+        if turned:
+            stream.set_display_rotation(90)
+        for image in (np.zeros((128, 96, 3), np.uint8), None):
+            frame = None if image is None else av.VideoFrame.from_ndarray(image, "bgr24")
+            container.mux(stream.encode(frame))
+    box, mask = Box(80, 60, 40, 20), np.zeros(SIZE if turned else SIZE[::-1], bool)
+    mask[60:80, 80:120] = True
+    project = Project.create(tmp_path / "wide.mp4").add_target(head="siammask")
+    target = project.with_keyframe(1, 0, box).target(1)
+    track = target.track.written(0, Result(box, 1, False, mask=mask), 0)
+    project = project.with_target(replace(target, track=track))
+    stored, size = (Box(80, 30, 40, 10), (128, 96)) if turned else (Box(40, 60, 20, 20), (96, 128))
+
+    root = ElementTree.parse(export("t.xml", "cvat", project))
+    corners = [float(root.find("track/box").get(edge)) for edge in ("xtl", "ytl", "xbr", "ybr")]
+    assert Box.between(*corners) == stored
+    assert root.findtext("meta/task/original_size/width") == str(size[0])
+    mot = np.loadtxt(export("t.txt", "mot", project), delimiter=",")
+    assert tuple(mot[2:6] - (1, 1, 0, 0)) == stored
+    assert bounding_box(read_regions(export("v.txt", "vot", project))[0]) == stored
+    indices = Image.open(export("masks", "davis", project) / "00000.png")
+    assert (indices.size, Box.of_mask(np.array(indices) > 0)) == (size, stored)
+    assert export("t.csv", "csv", project).read_text().count("80.000,60.000,40.000,20.000") == 1
+
+
+def test_smoothing_steadies_a_follow_video(start, export):
+    project = wandering(start(), lambda n: truth(RED, 0)._replace(x=80 + 30 * (n // 4 % 2)))
+
+    def shake(**options):
+        outputs = [Output(project.video.path.with_name("f.mp4"), "follow", (32, 32))]
+        export_project(project, outputs, **options)
+        return np.abs(np.diff(np.array(read_video(outputs[0].path)[10:], float), axis=0)).mean()
+
+    assert shake(smooth=10) < 0.7 * shake()

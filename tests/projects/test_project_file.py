@@ -92,6 +92,7 @@ def test_a_keyframe_changed_in_an_editor_is_tracked_again(saved):
         (lambda d: d["video"].update(frames=10**12), "out of range"),
         (lambda d: d["targets"].append(d["targets"][0]), "id of its own"),
         (lambda d: d["targets"][0].update(head="nano"), "unknown head"),
+        (lambda d: d["targets"][0].update(absnet=[[1, 3]]), "'absnet' is none of"),
         (lambda d: d["targets"][0].update(hidden="no"), "'hidden' cannot be"),
         (lambda d: d["targets"][0].update(absent=[[1.5, 3]]), "cannot open"),
         (lambda d: d["targets"][0]["keyframes"][0].update(frame=60), "past the video"),

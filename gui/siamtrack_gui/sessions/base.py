@@ -1,4 +1,4 @@
-"""The window's side of a worker: sends it requests, and puts its news into the document."""
+"""The window's side of a worker: sends it requests, and puts its updates into the document."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -7,7 +7,7 @@ from PyQt6.QtCore import QObject, Qt, pyqtSignal
 
 from siamtrack.media.sources import Source
 from siamtrack_gui.document import Document
-from siamtrack_gui.sessions.worker import News, Worker
+from siamtrack_gui.sessions.worker import Update, Worker
 
 MOST_HEAT_MAPS = 20_000
 
@@ -22,7 +22,7 @@ class Session(QObject):
         self.frames_done = 0
         self.progress: tuple[str, int, int] | None = None
         self._closed = False
-        worker.has_news.connect(self._read_news, Qt.ConnectionType.QueuedConnection)
+        worker.updated.connect(self._read_update, Qt.ConnectionType.QueuedConnection)
 
     def hold(self) -> None:
         """Keeps the present picture on screen: the mouse is down on it."""
@@ -35,26 +35,26 @@ class Session(QObject):
         self._closed = True
         return self._worker.stop
 
-    def _read_news(self) -> None:
-        news, document = self._worker.take_news(), self.document
-        if news is None or self._closed:
+    def _read_update(self) -> None:
+        update, document = self._worker.take_update(), self.document
+        if update is None or self._closed:
             return
-        self.frames_done += news.frames_done
-        if news.revision == document.revision:
-            document.exemplars |= news.exemplars
-            document.heat_maps |= news.heat_maps
+        self.frames_done += update.frames_done
+        if update.revision == document.revision:
+            document.exemplars |= update.exemplars
+            document.heat_maps |= update.heat_maps
             for key in list(
                 islice(document.heat_maps, max(0, len(document.heat_maps) - MOST_HEAT_MAPS))
             ):
                 del document.heat_maps[key]
-            if news.project:
-                document.take_results(news.project, news.revision)
-            elif news.exemplars:
+            if update.project:
+                document.take_results(update.project, update.revision)
+            elif update.exemplars:
                 document.tracked.emit()
-        self._apply(news)
+        self._apply(update)
         self.changed.emit()
-        if news.error:
-            self.failed.emit(news.error)
+        if update.error:
+            self.failed.emit(update.error)
 
-    def _apply(self, news: News) -> None:
+    def _apply(self, update: Update) -> None:
         raise NotImplementedError

@@ -12,7 +12,7 @@ from siamtrack.settings import Settings
 from siamtrack_gui.document import Document
 from siamtrack_gui.sessions.base import Session
 from siamtrack_gui.sessions.camera_worker import CameraWorker
-from siamtrack_gui.sessions.worker import News
+from siamtrack_gui.sessions.worker import Update
 
 
 class CameraSession(Session):
@@ -25,7 +25,7 @@ class CameraSession(Session):
         super().__init__(document, source, worker)
         self.frozen = self.recording = self.ended = False
         document.edited.connect(self._on_edited)
-        self._read_news()
+        self._read_update()
 
     def hold(self) -> None:
         self._freeze(True)
@@ -55,8 +55,8 @@ class CameraSession(Session):
         def close() -> None:
             stop()
             self.source.close()
-            if (news := self._worker.take_news()) and news.error:
-                self.failed.emit(news.error)
+            if (update := self._worker.take_update()) and update.error:
+                self.failed.emit(update.error)
 
         return close
 
@@ -71,12 +71,12 @@ class CameraSession(Session):
         state = document.project, document.revision, document.frame
         self._worker.send(partial(self._worker.follow, *state))
 
-    def _apply(self, news: News) -> None:
+    def _apply(self, update: Update) -> None:
         document = self.document
-        if news.frame and not self.frozen and news.revision == document.revision:
-            document.frame, document.playhead = news.frame, news.frame.index
-            document.live_results, document.heat_maps = news.live_results, news.heat_maps
+        if update.frame and not self.frozen and update.revision == document.revision:
+            document.frame, document.playhead = update.frame, update.frame.index
+            document.live_results, document.heat_maps = update.live_results, update.heat_maps
             document.moved.emit()
-        self.ended |= news.finished is not None
-        if self.recording and (self.ended or news.error):
+        self.ended |= update.finished is not None
+        if self.recording and (self.ended or update.error):
             self.stop_recording()

@@ -94,8 +94,8 @@ class CameraWorker(Worker):
                     while not self._source.ready(POLL_SECONDS):
                         yield 0.0
         finally:
-            with self.reporting() as news:
-                news.finished = 0
+            with self.reporting() as update:
+                update.finished = 0
 
     def _remember(self, frame: Frame) -> None:
         if not self._frozen:
@@ -116,11 +116,11 @@ class CameraWorker(Worker):
             self._project = self._project.with_target(replace(target, track=track))
         seen = {key for key in self._drawn if key in self._results and not self._results[key].lost}
         self._drawn -= seen
-        with self.reporting() as news:
-            news.frame, news.live_results = frame, dict(self._results)
-            news.heat_maps = {}
-            news.add_results(self._project, self._revision, frame.index, self._trackers)
-            news.frames_done += 1
+        with self.reporting() as update:
+            update.frame, update.live_results = frame, dict(self._results)
+            update.heat_maps = {}
+            update.add_results(self._project, self._revision, frame.index, self._trackers)
+            update.frames_done += 1
         if self._recording:
             with self.reporting_errors():  # the camera goes on without it
                 self._recording.write(frame, recorded, seen)

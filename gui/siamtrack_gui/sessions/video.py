@@ -13,7 +13,7 @@ from siamtrack.settings import Settings
 from siamtrack_gui.document import Document
 from siamtrack_gui.sessions.base import Session
 from siamtrack_gui.sessions.video_worker import VideoWorker
-from siamtrack_gui.sessions.worker import News
+from siamtrack_gui.sessions.worker import Update
 
 
 class VideoSession(Session):
@@ -24,11 +24,11 @@ class VideoSession(Session):
         self.playing = 0  # the direction
         self._stepping = False
         self._spans: dict[int, range] = {}  # to track whenever nothing is playing
-        self._job = 0  # counts down, so that it is never a ticket
+        self._tracking_ticket = 0  # counts down, so that it never equals that of a seek or a play
         document.outdated.connect(self._on_outdated)
         document.selected_changed.connect(self._ask_for_exemplar)
         self.seek(document.playhead)
-        self._carry_on()
+        self._resume_tracking()
         self._ask_for_exemplar()
 
     @property
@@ -80,12 +80,12 @@ class VideoSession(Session):
     def track_everything(self) -> None:
         self.pause()
         self._spans = {target.id: range(self.document.length) for target in self.document.targets}
-        self._carry_on()
+        self._resume_tracking()
 
     def stop(self) -> None:
         self._spans = {}
         self.pause()
-        self._carry_on()
+        self._resume_tracking()
 
     def detach(self) -> Callable[[], None]:
         self.document.outdated.disconnect(self._on_outdated)
@@ -109,14 +109,16 @@ class VideoSession(Session):
         ticket = self._new_ticket()
         if not self._at_playhead():
             self._worker.send(partial(self._worker.seek, ticket, self.document.playhead, None))
-        self._carry_on()
+        self._resume_tracking()
 
-    def _carry_on(self) -> None:
-        self._job -= 1
+    def _resume_tracking(self) -> None:
+        self._tracking_ticket -= 1
         self.progress = None
         if self._spans:
             self._worker.send(
-                partial(self._worker.track, self._job, *self._state(), dict(self._spans))
+                partial(
+                    self._worker.track, self._tracking_ticket, *self._state(), dict(self._spans)
+                )
             )
         else:
             self._worker.send(self._worker.rest)
@@ -146,22 +148,22 @@ class VideoSession(Session):
         if target and target.keyframes and not self.busy and target.id not in document.exemplars:
             self._worker.send(partial(self._worker.show_exemplar, target, document.revision))
 
-    def _apply(self, news: News) -> None:
+    def _apply(self, update: Update) -> None:
         document = self.document
-        current = news.ticket == self._worker.ticket
-        if news.frame and (current or not (self.playing or self._at_playhead())):
-            document.frame = news.frame  # while scrubbing, a late picture is better than none
+        current = update.ticket == self._worker.ticket
+        if update.frame and (current or not (self.playing or self._at_playhead())):
+            document.frame = update.frame  # while scrubbing, a late picture is better than none
             if current:
-                document.playhead = news.frame.index
+                document.playhead = update.frame.index
             document.moved.emit()
-        if news.progress or (news.frame and self.playing):
-            self.progress = news.progress if self.busy else None
-        if news.error:
+        if update.progress or (update.frame and self.playing):
+            self.progress = update.progress if self.busy else None
+        if update.error:
             self.stop()
             self.hold()
-        elif news.finished == self._worker.ticket:
+        elif update.finished == self._worker.ticket:
             self.pause()
-        elif news.finished == self._job and not self.playing:
+        elif update.finished == self._tracking_ticket and not self.playing:
             self._spans, self.progress = {}, None
             self._ask_for_exemplar()
 

@@ -14,10 +14,10 @@ from siamtrack_gui.sessions.frame_store import FrameStore
 from siamtrack_gui.sessions.worker import Activity, Worker
 
 MOST_LATE = 0.25  # seconds behind, after which playing carries on from now rather than hurrying
-CATALOGUE_STEP = 100
+INDEX_STEP = 100  # frames
 
 
-class Run:
+class PausableRun:
     """Tracking that can wait, so that pausing and playing on does not start it again."""
 
     def __init__(
@@ -51,39 +51,41 @@ class VideoWorker(Worker):
         self.ticket = 0  # the newest request; older ones that still wait are skipped
         self.speed = 1.0
         self._store, self._settings = FrameStore(source), settings
-        self._run_in_hand: Run | None = None
+        self._paused_run: PausableRun | None = None
 
     def seek(self, ticket: int, index: int, direction: int | None) -> None:
         if ticket == self.ticket:
             frame = self._store.get(index, direction)
-            with self.reporting() as news:
-                news.frame, news.ticket = frame, ticket
+            with self.reporting() as update:
+                update.frame, update.ticket = frame, ticket
 
     def play(self, ticket: int, project: Project, revision: int, frames: range) -> None:
         """Shows `frames` at the video's pace, tracking whatever is left on the way."""
-        run = self._run_in_hand
+        run = self._paused_run
         if run is None or not run.serves(revision, frames.start, frames.step):
             self._drop_run()
-            run = Run(project, revision, self._settings, frames.start, frames.step)
-        self._run_in_hand = run
+            run = PausableRun(project, revision, self._settings, frames.start, frames.step)
+        self._paused_run = run
         self.begin(self._playing(ticket, run, frames))
 
-    def track(self, job: int, project: Project, revision: int, spans: Mapping[int, range]) -> None:
+    def track(
+        self, ticket: int, project: Project, revision: int, spans: Mapping[int, range]
+    ) -> None:
         """Tracks each target both ways within its span, without moving the picture."""
         self._drop_run()
-        self.begin(self._tracking(job, project, revision, spans))
+        self.begin(self._tracking(ticket, project, revision, spans))
 
     def rest(self) -> None:
-        self.begin(self._cataloguing())
+        self.begin(self._indexing())
 
     def show_exemplar(self, target: Target, revision: int) -> None:
         index, box = next(iter(target.keyframes.items()))
         tracker = Tracker.from_settings(target.settings(self._settings))
         tracker.init(self._store.get(index).image, box)
-        with self.reporting() as news:
-            if news.project is None or news.revision == revision:
-                news.revision = revision
-                news.exemplars.setdefault(target.id, tracker.exemplars)
+        with self.reporting() as update:
+            if update.project is None or update.revision == revision:
+                update.revision = revision
+                update.exemplars.setdefault(target.id, tracker.exemplars)
 
     def release(self) -> None:
         self.begin(None)
@@ -91,11 +93,11 @@ class VideoWorker(Worker):
         self._store.close()
 
     def _drop_run(self) -> None:
-        if self._run_in_hand:
-            self._run_in_hand.steps.close()
-        self._run_in_hand = None
+        if self._paused_run:
+            self._paused_run.steps.close()
+        self._paused_run = None
 
-    def _playing(self, ticket: int, run: Run, frames: range) -> Activity:
+    def _playing(self, ticket: int, run: PausableRun, frames: range) -> Activity:
         due, shown_time = 0.0, None
         for index in frames:
             while step := run.step_towards(index):
@@ -110,14 +112,14 @@ class VideoWorker(Worker):
                 due += abs(frame.time - shown_time) / self.speed
             due, shown_time = due if due > now - MOST_LATE else now, frame.time
             yield due
-            with self.reporting() as news:
-                news.frame, news.ticket, news.progress = frame, ticket, None
-                news.frames_done += 1
-        with self.reporting() as news:
-            news.finished = ticket
+            with self.reporting() as update:
+                update.frame, update.ticket, update.progress = frame, ticket, None
+                update.frames_done += 1
+        with self.reporting() as update:
+            update.finished = ticket
 
     def _tracking(
-        self, job: int, project: Project, revision: int, spans: Mapping[int, range]
+        self, ticket: int, project: Project, revision: int, spans: Mapping[int, range]
     ) -> Activity:
         for span in dict.fromkeys(spans.values()):
             only = [key for key in spans if spans[key] == span]
@@ -135,22 +137,22 @@ class VideoWorker(Worker):
                     title = "Tracking forward" if step.direction == FORWARD else "Tracking backward"
                     self._report(step, revision, title, step.total - step.done)
                     yield 0.0
-        with self.reporting() as news:
-            news.finished = job
-        yield from self._cataloguing()
+        with self.reporting() as update:
+            update.finished = ticket
+        yield from self._indexing()
 
     def _report(self, step: Step, revision: int, title: str | None, left: int) -> None:
-        with self.reporting() as news:
+        with self.reporting() as update:
             # Backward from frame 0 there is only the keyframe: keep the forward exemplars.
             trackers = {} if step.direction == BACKWARD and step.total == 1 else step.trackers
-            news.add_results(step.project, revision, step.frame.index, trackers)
+            update.add_results(step.project, revision, step.frame.index, trackers)
             if title:
-                news.progress = title, step.done, step.done + left
-                news.frames_done += 1
+                update.progress = title, step.done, step.done + left
+                update.frames_done += 1
 
-    def _cataloguing(self) -> Activity:
+    def _indexing(self) -> Activity:
         """Has the source find its frames while nothing else is to do, so far seeks are quick."""
         source = self._store.source
-        for index in range(0, source.length or 0, CATALOGUE_STEP):
+        for index in range(0, source.length or 0, INDEX_STEP):
             source.time_of(index)
             yield 0.0

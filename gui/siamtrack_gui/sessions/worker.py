@@ -22,7 +22,7 @@ Activity = Generator[float, None, None]
 
 
 @dataclass
-class News:
+class Update:
     """All that happened since the window last looked. A slow window skips pictures, not results."""
 
     frame: Frame | None = None
@@ -57,14 +57,14 @@ class News:
 class Worker(QObject):
     """Runs commands in order and, between them, one activity."""
 
-    has_news = pyqtSignal()
+    updated = pyqtSignal()
 
     def __init__(self) -> None:
         super().__init__()
         self._commands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._activity: Activity | None = None
         self._due = 0.0
-        self._news: News | None = None
+        self._update: Update | None = None
         self._lock = threading.Lock()
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
         self._thread.start()
@@ -72,10 +72,10 @@ class Worker(QObject):
     def send(self, command: Callable[[], None]) -> None:
         self._commands.put(command)
 
-    def take_news(self) -> News | None:
+    def take_update(self) -> Update | None:
         with self._lock:
-            news, self._news = self._news, None
-        return news
+            update, self._update = self._update, None
+        return update
 
     def stop(self) -> None:
         """Returns once the commands already sent have run."""
@@ -83,21 +83,21 @@ class Worker(QObject):
         self._thread.join()
 
     @contextmanager
-    def reporting(self) -> Iterator[News]:
+    def reporting(self) -> Iterator[Update]:
         with self._lock:
-            first = self._news is None
-            self._news = self._news or News()
-            yield self._news
+            first = self._update is None
+            self._update = self._update or Update()
+            yield self._update
         if first:
-            self.has_news.emit()
+            self.updated.emit()
 
     @contextmanager
     def reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            with self.reporting() as news:
-                news.error = describe(error)
+            with self.reporting() as update:
+                update.error = describe(error)
 
     def begin(self, activity: Activity | None) -> None:
         """Replaces the present activity. For commands only: it belongs to the worker's thread."""

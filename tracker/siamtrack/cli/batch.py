@@ -45,12 +45,11 @@ def command(
     from siamtrack.runtime.weights import fingerprint
 
     weights = weights and weights.absolute()
-    settings = settings_from(
-        head=head, redetect=redetect, device=device, threads=threads, weights=weights
-    )
+    shared = {"redetect": redetect, "device": device, "threads": threads, "weights": weights}
+    fingerprint(settings_from(head=head, **shared).weights)  # one refusal, not one a row
     results = out or jobs.parent / f"{jobs.stem}-results"
-    entries = read_jobs(jobs, results, settings, head and settings.head)
-    ledger = Ledger(jobs.with_name(f"{jobs.name}.progress"), fingerprint(settings.weights))
+    entries = read_jobs(jobs, results, {"head": head, **shared})
+    ledger = Ledger(jobs.with_name(f"{jobs.name}.progress"))
     counts: Counter[str] = Counter()
     outcomes = run_batch(
         entries, ledger, protected=[jobs], force=force, workers=workers, scheduler=scheduler

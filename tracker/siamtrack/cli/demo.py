@@ -47,8 +47,9 @@ def command(
         outputs=outputs,
         settings=settings,
         head=settings.head,
+        force=True,
     )
-    run_and_report(job, force=True)
+    run_and_report(job)
     typed = ",".join(f"{value:.0f}" for value in box)
     say(f"Play {folder / VIDEO}. To do it yourself: siamtrack track {job.input} --box {typed}")
 

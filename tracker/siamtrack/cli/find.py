@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from siamtrack.cli import options
-from siamtrack.cli.options import INTERRUPTED, interruption, progress_bar, say, settings_from
-from siamtrack.errors import InputError
+from siamtrack.cli.options import say, settings_from, watching
+from siamtrack.errors import InputError, OutputError, SiamtrackError
 
 NO_MATCH = 1
 
@@ -47,53 +47,58 @@ def command(
     device: options.Device = "cpu",
     threads: options.Threads = 1,
     weights: options.Weights = None,
+    certificate: options.Certificate = None,
 ) -> None:
     """Find an object in an image or a video, from one example of it.
 
     Prints the best matches as CSV. With no match, says so and exits with status 1.
     """
     from siamtrack import Finder
-    from siamtrack.files import check_output, replacing
+    from siamtrack.files import replacing, writing
     from siamtrack.formats.boxes import parse_box
     from siamtrack.formats.moments import parse_moment
     from siamtrack.jobs.find import Search, usual_step
     from siamtrack.jobs.keyframes import first_frame, stop_frame
     from siamtrack.media.images import check_image_name, read_image, write_image
     from siamtrack.media.sources import is_live, open_source
+    from siamtrack.projects.outputs import check_places, weight_files
+    from siamtrack.projects.progress import CancelledError
 
     if is_live(source) and end is None:
         raise InputError("a camera or a stream has no end of its own: add --end")
+    settings = settings_from(device=device, threads=threads, weights=weights)
     if heat_map:
         check_image_name(heat_map)
-        check_output(heat_map, [example, None if is_live(source) else Path(source)], force)
-    settings = settings_from(device=device, threads=threads, weights=weights)
+        inputs = [example, None if is_live(source) else Path(source), certificate]
+        check_places([(heat_map, False)], [*inputs, *weight_files(settings)], force)
     search = Search(Finder(read_image(example), parse_box(box) if box else None, settings), most)
-    with open_source(source) as opened, interruption() as cancelled:
+    with open_source(source, certificate=certificate) as opened:
         start = first_frame(parse_moment(frame), opened)
         stop = stop_frame(parse_moment(end) if end else None, opened, start)
         step = every or usual_step(opened)
         total = (min(stop, opened.length or stop) if stop else opened.length or 0) - start
-        failure = None
-        with progress_bar("Searching") as progress, closing(opened.frames(start, stop)) as frames:
+        failure: SiamtrackError | None = None
+        with watching("Searching") as progress, closing(opened.frames(start, stop)) as frames:
             try:
                 for done, picture in enumerate(frames):
                     if done % step == 0:
                         search.add(picture)
-                    progress(done + 1, total)
-                    if cancelled():
-                        say(f"Interrupted: searched up to frame {picture.index}")
-                        break
+                    progress.advance(done + 1, total)
+            except CancelledError:
+                failure = CancelledError(f"interrupted; searched up to frame {picture.index}")
             except InputError as error:
                 failure = error
-    if search.hits:
-        sys.stdout.write(search.as_csv())
+    try:
+        with writing("standard output"):
+            sys.stdout.write(search.as_csv() if search.hits else "")
+            sys.stdout.flush()
+    except OutputError as error:  # the heat map may still fit
+        failure = error
     if heat_map and (drawn := search.picture()) is not None:
         with replacing(heat_map) as temporary:
             write_image(temporary, drawn)
     if failure:
         raise failure
-    if cancelled():
-        raise typer.Exit(INTERRUPTED)
     if not search.hits:
         say(f"No match for {example} in {opened.name}")
         raise typer.Exit(NO_MATCH)

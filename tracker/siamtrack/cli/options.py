@@ -1,40 +1,44 @@
 """Options and terminal output that the commands share."""
 
-import re
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from siamtrack.errors import InputError
-from siamtrack.settings import HEADS, Settings
+from siamtrack.jobs.options import OPTIONS
+from siamtrack.jobs.options import settings_from as settings_from
+from siamtrack.projects.progress import Progress
 
 INTERRUPTED = 130  # the exit status
+STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # each system has some of them
 
 
-def _tracking(text: str, metavar: str, usual: bool | str = True) -> Any:
-    return typer.Option(help=text, metavar=metavar, show_default=usual, rich_help_panel="Tracking")
+def option(name: str, usual: bool = False) -> Any:
+    """One of a job's options. With `usual`, the help shows the command's own default."""
+    record = OPTIONS[name]
+    return typer.Option(
+        f"--{name.replace('_', '-')}",
+        help=record.help,
+        metavar=record.metavar,
+        show_default=usual or record.usual or False,
+        rich_help_panel=record.panel,
+    )
 
 
-_HEAD = f"The method: {', '.join(HEADS)}.", "NAME"
-_UPDATE = "Refresh the recent exemplar on confident frames.", "auto|off"
-# For commands in which a project, a row or an output chooses when the user does not.
-HEAD_IF_GIVEN = _tracking(*_HEAD, "attention; siammask if the job needs masks")
-UPDATE_IF_GIVEN = _tracking(*_UPDATE, "auto")
-
-
-Head = Annotated[str, _tracking(*_HEAD)]
-Device = Annotated[str, _tracking("Where the network runs.", "cpu|cuda")]
-Threads = Annotated[int, _tracking("Threads for the network, shared among the targets.", "N")]
-Weights = Annotated[Path | None, _tracking("Weights made by `siamtrack export-model`.", "FOLDER")]
-Update = Annotated[str, _tracking(*_UPDATE)]
-Redetect = Annotated[str, _tracking("Search the whole frame for a lost target.", "on|off")]
-Force = Annotated[bool, typer.Option("--force", help="Replace outputs that already exist.")]
+HEAD_IF_GIVEN = option("head")  # a project, a row or an output chooses when the user does not
+Head = Annotated[str, option("head", usual=True)]
+Device = Annotated[str, option("device", usual=True)]
+Threads = Annotated[int, option("threads", usual=True)]
+Weights = Annotated[Path | None, option("weights")]
+Update = Annotated[str, option("update", usual=True)]
+Redetect = Annotated[str, option("redetect", usual=True)]
+Certificate = Annotated[Path | None, option("certificate")]
+Force = Annotated[bool, typer.Option("--force", help=OPTIONS["force"].help)]
 Workers = Annotated[
     int | None,
     typer.Option(help="Processes to run at once.", metavar="N", show_default="all cores"),
@@ -44,33 +48,24 @@ Scheduler = Annotated[
 ]
 
 
-def settings_from(**options: Any) -> Settings:
-    """Checked settings from the options above; one that is None keeps its default."""
-    options |= {name: value.lower() for name, value in options.items() if isinstance(value, str)}
-    return Settings(**{name: value for name, value in options.items() if value is not None})
-
-
-def parse_size(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (size := re.fullmatch(r"\s*([1-9]\d{0,5})\s*[xX,]\s*([1-9]\d{0,5})\s*", text)):
-        raise InputError(f"{text!r} is not a size such as 1280x720")
-    return int(size[1]), int(size[2])
-
-
 @contextmanager
-def interruption() -> Iterator[Callable[[], bool]]:
-    """Tells whether Ctrl-C was pressed, so that work can end tidily. A second press ends it."""
+def watching(description: str, shown: bool = True) -> Iterator[Progress]:
+    """Shows a bar, and turns Ctrl-C, a kill or a closed terminal into a tidy end of the work."""
     asked = threading.Event()
 
-    def ask(*_: object) -> None:
-        if asked.is_set():
+    def ask(number: int, _: object) -> None:
+        # A second Ctrl-C ends it at once. A closing terminal sends its signal twice by itself.
+        if asked.is_set() and number in (signal.SIGINT, signal.SIGTERM):
             raise KeyboardInterrupt
         asked.set()
 
-    before = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [getattr(signal, name) for name in STOP_SIGNALS if hasattr(signal, name)]
+    # `nohup` ignores SIGHUP on purpose.
+    heeded = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, ask) for number in heeded}
     try:
-        yield asked.is_set
+        with progress_bar(description, shown) as report:
+            yield Progress(report, asked.is_set)
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
@@ -78,7 +73,8 @@ def interruption() -> Iterator[Callable[[], bool]]:
 
 def say(message: str) -> None:
     """Messages go to standard error, so that standard output holds only results."""
-    print(message, file=sys.stderr)
+    with suppress(OSError):  # its terminal may have closed
+        print(message, file=sys.stderr)
 
 
 @contextmanager
@@ -91,10 +87,11 @@ def progress_bar(
         return
     from rich.console import Console
     from rich.markup import escape
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import MofNCompleteColumn
+    from rich.progress import Progress as Bar
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    columns = (*Bar.get_default_columns(), MofNCompleteColumn())
     console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+    with Bar(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(description), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,29 +1,25 @@
-"""Starting boxes, as users give them: typed, in a file, or as a mask."""
+"""Starting boxes, as users give them: typed, or in a file."""
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from siamtrack.errors import InputError
-from siamtrack.formats.moments import Moment, parse_moment_cell
-from siamtrack.formats.table import Record, read_table
-from siamtrack.formats.text import parse_numbers, read_rows
-from siamtrack.geometry import Box
-from siamtrack.media.images import read_mask
+from siamtrack.formats.box_columns import BOX_COLUMNS, END_COLUMNS, FRAME_COLUMNS, box_column
+from siamtrack.formats.moments import Moment, parse_moment
+from siamtrack.formats.table import Layout, Record, describe_unused, read_table
+from siamtrack.formats.text import filled_lines, is_heading, parse_numbers, read_text, rows_of
+from siamtrack.geometry import Box, overlap
 
-_SIDES, _CORNERS = ("x", "y", "w", "h"), ("x", "y", "x2", "y2")
-BOX_COLUMNS = ("box", *_SIDES, "x2", "y2", "name", "label", "frame")
-BOX_ALIASES = {
-    **dict.fromkeys(("left", "x1", "xmin", "x_min", "xtl"), "x"),
-    **dict.fromkeys(("top", "y1", "ymin", "y_min", "ytl"), "y"),
-    **dict.fromkeys(("right", "xmax", "x_max", "xbr"), "x2"),
-    **dict.fromkeys(("bottom", "ymax", "y_max", "ybr"), "y2"),
-    **{"width": "w", "height": "h", "bbox": "box", "target": "name", "class": "label"},
-}
-MOST_MASK_OBJECTS = 32  # more values than this are the soft edge of one object
+MOST_BOXES = 1000
+MOST_BYTES = 8 << 20
+LEAST_TRACK_ROWS = 5
+TRACK_OVERLAP = 0.3  # IoU that a track's box usually has with the next
+AGREEING = 1.01  # pixels by which two columns' accounts of one edge may differ
 
 
 class Start(NamedTuple):
@@ -33,6 +29,11 @@ class Start(NamedTuple):
     name: str | None = None
     label: str | None = None
     at: Moment | None = None
+
+
+class BoxFile(NamedTuple):
+    starts: list[Start]  # one more than MOST_BOXES if there are too many
+    unused: list[str]  # the headings of filled columns that had no effect
 
 
 def parse_box(text: str) -> Box:
@@ -47,58 +48,115 @@ def names_file(text: str, folder: Path = Path()) -> bool:
     return os.path.isfile(folder / text) or bool(re.search(r"\.[a-z]\w{1,4}$", text, re.I))  # noqa: PTH113
 
 
-def read_starts(path: Path) -> list[Start]:
+def read_box_file(path: Path) -> BoxFile:
     """A table with a header, or plain rows of X Y W H."""
-    starts = []
-    records = read_table(path, BOX_COLUMNS, ("box", "x", "w"), BOX_ALIASES)
+    text = read_text(path, MOST_BYTES, f"a file of at most {MOST_BOXES:,} boxes")
+    records = read_table(path, text, _LAYOUT, MOST_BOXES + 1)
+    starts, unused = [], []
     for record in records or []:
         try:
-            starts.append(start_of(record))
+            start, used = start_of(record)
         except InputError as error:
             raise InputError(f"{record.where}: {error}") from None
+        starts.append(start)
+        unused += record.unused(used)
     if records is None:
-        starts = [Start(Box(*row)) for row in read_rows(path, 4)]
+        _check_plain(path, text)
+        starts = [Start(Box(*row)) for row in rows_of(path, text, 4, MOST_BOXES + 1)]
     if not starts:
         raise InputError(f"{path} holds no box")
-    return starts
+    return BoxFile(starts, list(dict.fromkeys(unused)))
 
 
-def start_of(record: Record) -> Start:
-    cells = record.cells
+def looks_like_one_track(starts: Sequence[Start], length: int | None) -> bool:
+    """Whether nameless boxes follow one another as a track's do, in a video of this length."""
+    if len(starts) < LEAST_TRACK_ROWS or any(start.name for start in starts):
+        return False
+    boxes = np.nan_to_num(np.array([start.box for start in starts]), posinf=0, neginf=0)
+    seen = boxes[(boxes[:, 2:] > 0).all(1)]
+    overlapping = 2 * np.sum(overlap(seen[1:], seen[:-1]) > TRACK_OVERLAP) >= len(seen) > 1
+    frames = [start.at.frame for start in starts if start.at and start.at.seconds is None]
+    consecutive = len(frames) == len(starts) and (np.diff(frames) == 1).all()
+    return bool(overlapping or consecutive or len(starts) == length)
+
+
+def start_of(record: Record) -> tuple[Start, set[str]]:
+    """A row's start, and the columns that gave it."""
     if record.fault:
         raise InputError(record.fault)
+    box, used = box_of(record)
+    when, column = moment_of(record, FRAME_COLUMNS)
+    at = None if when is None else parse_moment(when)
+    start = Start(box, record.cells.get("name"), record.cells.get("label"), at)
+    return start, used | {"name", "label", column}
+
+
+def box_of(record: Record) -> tuple[Box, set[str]]:
+    """Corners come before a size, which is then often the image's."""
+    cells = record.cells
     if "box" in cells:
-        box = parse_box(cells["box"])
-    elif "x2" in cells and "w" not in cells:
-        box = Box.between(*map(record.number, _CORNERS))
-    else:
-        box = Box(*map(record.number, _SIDES))
-    at = parse_moment_cell(cells["frame"]) if "frame" in cells else None
-    return Start(box, cells.get("name"), cells.get("label"), at)
+        if cells.keys() & {"x", "x0", "cx"} and cells.keys() & {"w", "x2"}:
+            raise InputError(f"both {record.headings['box']!r} and other columns give a box")
+        return parse_box(cells["box"]), {"box"}
+    (x, w, across), (y, h, down) = _span(record, "x", "w"), _span(record, "y", "h")
+    return Box(x, y, w, h), across | down
 
 
-def mask_starts(path: Path, size: tuple[int, int]) -> list[Start]:
-    """A box for each object in a mask of this size."""
-    mask = read_mask(path)
-    if mask.shape[::-1] != size:
-        sizes = (*mask.shape[::-1], *size)
-        raise InputError("the mask {} is {}x{}, but the frames are {}x{}".format(path, *sizes))
-    objects = [Box.of_mask(pixels) for pixels in _objects(mask)]
-    if not any(objects):
-        raise InputError(f"the mask {path} is empty")
-    return [Start(box) for box in objects if box]
+def moment_of(record: Record, columns: Sequence[str]) -> tuple[str | None, str]:
+    """From the first of a moment's columns that is filled: the text as one would type it."""
+    for column, seconds in zip(columns, (None, 1, 0.001), strict=True):
+        if text := record.cells.get(column):
+            if seconds is None:  # a spreadsheet may save frame 250 as `250.0`
+                return re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", text), column
+            if re.fullmatch(r"[\d.,]+(e[+-]?\d+)?", text, re.IGNORECASE):
+                text = f"{record.number(column) * seconds:.6f}s"
+            return text, column
+    return None, columns[0]
 
 
-def _objects(mask: np.ndarray) -> list[np.ndarray]:
-    values = np.unique(mask[mask > 0]).tolist()
-    if len(values) > MOST_MASK_OBJECTS:
-        return [mask > values[-1] / 2]
-    # A value found only in thin lines is a soft edge, or the void that DAVIS draws around objects.
-    centre = mask[1:-1, 1:-1]
-    around = (mask[:-2, 1:-1], mask[2:, 1:-1], mask[1:-1, :-2], mask[1:-1, 2:])
-    solid = np.unique(
-        centre[(centre > 0) & np.all([centre == side for side in around], 0)]
-    ).tolist()
-    if solid[:1] == [1] and solid[-1] == 255:
-        solid.pop()
-    return [mask == value for value in solid] or [mask > 0]
+def _span(record: Record, axis: str, size: str) -> tuple[float, float, set[str]]:
+    """Where the box starts on one axis, its length, and the columns that agree on those."""
+    low, high, centre = axis, f"{axis}2", f"c{axis}"
+    if f"{axis}0" in record.cells:  # x0 to x1, where x1 is otherwise the left edge
+        low, high = f"{axis}0", axis if axis in record.cells else high
+    # Each column is a sum of the start and the length, in these shares.
+    shares = {low: (1, 0), high: (1, 1), centre: (1, 0.5), size: (0, 1)}
+    values = {column: record.number(column) for column in shares if column in record.cells}
+    for pair in ((low, high), (low, size), (centre, size), (high, size)):
+        if values.keys() >= set(pair):
+            (a, b), (c, d) = (shares[column] for column in pair)
+            first, second = (values[column] for column in pair)
+            start, length = (d * first - b * second) / (a * d - b * c), second
+            if pair == (low, high):
+                start, length = min(first, second), abs(second - first)
+            agreeing = {
+                column
+                for column, value in values.items()
+                if abs(shares[column][0] * start + shares[column][1] * length - value) < AGREEING
+            }
+            return start, length, agreeing | set(pair)
+    unknown = f"; {describe_unused(record.unknown)} may be misnamed" if record.unknown else ""
+    raise InputError(
+        f"a box needs {axis} and {size}, {axis}1 and {axis}2, or c{axis} and {size}{unknown}"
+    )
+
+
+def _check_plain(path: Path, text: str) -> None:
+    """Four headings that we do not know are no title: they say what the numbers are."""
+    above = None
+    for number, line in filled_lines(text):
+        if not is_heading(line):
+            break
+        above = number, [cell.strip(" \"'") for cell in re.split(r"[,;\t|]", line)]
+    if above and len(headings := list(filter(None, above[1]))) == 4:
+        raise InputError(
+            f"{path}, line {above[0]}: cannot tell what {describe_unused(headings)} hold: "
+            "name them x,y,w,h, x1,y1,x2,y2 or cx,cy,w,h"
+        )
+
+
+def _column(heading: str) -> str | None:
+    return None if (column := box_column(heading)) in END_COLUMNS else column
+
+
+_LAYOUT = Layout(BOX_COLUMNS, ("box", "x", "x0", "cx", "w"), _column)

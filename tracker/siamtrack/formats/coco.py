@@ -1,72 +1,102 @@
-"""COCO JSON, with the images and with masks as compressed runs."""
+"""COCO JSON, with the images. Every object has polygons, which all of COCO's readers take."""
 
 import json
-from pathlib import Path
+from contextlib import suppress
+from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
-import numpy as np
-
-from siamtrack.formats.dataset import DatasetWriter
+from siamtrack.formats.dataset import DatasetWriter, joined
+from siamtrack.formats.folder import DOCUMENT, ExportFolder
+from siamtrack.formats.masks import box_polygon, polygons_of
 from siamtrack.formats.rows import Clip, Row
+
+ANNOTATIONS = "annotations/instances_default.json"
+Record = dict[str, Any]
 
 
 class CocoWriter(DatasetWriter):
-    def __init__(self, document: Path, images: Path, clip: Clip) -> None:
-        super().__init__(images, clip)
-        self._document = document
-        self._image_records: list[dict[str, Any]] = []
-        self._annotations: list[dict[str, Any]] = []
+    """Adds to the annotations that earlier exports wrote. Beside any others, it starts a subset."""
 
-    def annotate(self, row: Row, image: Path) -> None:
-        width, height = self.clip.size
-        image_id = row.index + 1
-        record = {"id": image_id, "file_name": image.name, "width": width, "height": height}
-        self._image_records.append(record | {"frame_id": row.index})
+    def __init__(self, folder: ExportFolder, clip: Clip) -> None:
+        if folder.document:
+            self._name, images = DOCUMENT, ""
+        else:
+            self._name = folder.versions(ANNOTATIONS)[-1]
+            subset = PurePosixPath(self._name).stem.removeprefix("instances_")
+            images = f"images/{subset}"
+            # An edited document still needs the images that were exported with it.
+            folder.owner = f"{folder.owner.partition('/')[0]}/{subset}"
+        super().__init__(folder, clip, images)
+        self._frames: list[tuple[int, str, list[tuple[str, Record]]]] = []
+
+    def annotate(self, row: Row, stem: str) -> None:
+        objects = []
         for subject, result, box in row.visible(self.clip):
             mask = result.mask if result.mask is not None and result.mask.any() else None
-            self._annotations.append(
-                {
-                    "id": len(self._annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": self.clip.labels.index(subject.label) + 1,
-                    "bbox": [round(value, 3) for value in box],
-                    "area": round(box.w * box.h, 3) if mask is None else int(mask.sum()),
-                    "iscrowd": 0,
-                    "segmentation": [] if mask is None else encode_mask(mask),
-                    "attributes": {"track_id": subject.id, "name": subject.name},
-                }
-            )
+            record = {
+                "bbox": [round(value, 3) for value in box],
+                "area": round(box.w * box.h, 3) if mask is None else int(mask.sum()),
+                "iscrowd": 0,
+                "segmentation": [box_polygon(box)] if mask is None else polygons_of(mask),
+                "attributes": {"track_id": subject.id, "name": subject.name},
+            }
+            objects.append((subject.label, record))
+        self._frames.append((row.index, f"{stem}.jpg", objects))
 
-    def finish(self) -> None:
-        labels = enumerate(self.clip.labels, 1)
+    def finish(self, stop: int) -> None:
+        categories, images, annotations = map(list, self._others)
+        for label in self.clip.labels:
+            if all(category["name"] != label for category in categories):
+                number = _last_id(categories) + 1
+                categories.append({"id": number, "name": label, "supercategory": ""})
+        category_ids = {category["name"]: category["id"] for category in categories}
+        (width, height), offset, number = self.clip.size, _last_id(images), _last_id(annotations)
+        for index, name, objects in (frame for frame in self._frames if frame[0] < stop):
+            image_id = offset + index + 1
+            image = {"id": image_id, "file_name": name, "width": width, "height": height}
+            images.append(image | {"frame_id": index})
+            for label, record in objects:
+                number += 1
+                ids = {"id": number, "image_id": image_id, "category_id": category_ids[label]}
+                annotations.append(ids | record)
         document = {
-            "info": {"description": f"{self.clip.name}, tracked by siamtrack"},
+            "info": {"description": "Tracked by siamtrack"},
             "licenses": [],
-            "categories": [{"id": n, "name": label, "supercategory": ""} for n, label in labels],
-            "images": self._image_records,
-            "annotations": self._annotations,
+            "categories": categories,
+            "images": images,
+            "annotations": annotations,
         }
-        self._document.parent.mkdir(exist_ok=True)
-        with self._document.open("w", encoding="utf-8") as file:
+        with self.folder.new(self._name, shared=True).open("w", encoding="utf-8") as file:
             json.dump(document, file)
 
+    def notes(self) -> list[str]:
+        note = f"kept your {ANNOTATIONS}, and wrote {self._name} beside it"
+        return super().notes() + ([] if self._name in (ANNOTATIONS, DOCUMENT) else [note])
 
-def encode_mask(mask: np.ndarray) -> dict[str, Any]:
-    """COCO's RLE: runs down the columns, background first, in its string form."""
-    height, width = mask.shape
-    used = np.flatnonzero(mask.any(0))
-    left, right = (used[0], used[-1] + 1) if len(used) else (0, 0)
-    changes = np.flatnonzero(np.diff(mask[:, left:right].ravel("F"), prepend=False, append=False))
-    changes += left * height
-    runs = np.diff(changes[changes < mask.size], prepend=0, append=mask.size)
-    runs[3:] -= runs[1:-2].copy()
-    return {"size": [height, width], "counts": "".join(map(_characters, runs.tolist()))}
+    @cached_property
+    def _others(self) -> tuple[list[Record], list[Record], list[Record]]:
+        """The categories, images and annotations that are not this video's."""
+        folder = self.folder
+        if folder.is_ours(self._name):
+            earlier = json.loads((folder.document or folder.path / self._name).read_bytes())
+            images = [
+                image
+                for image in earlier["images"]
+                if folder.owner_of(joined(self.images, image["file_name"])) != folder.owner
+            ]
+            ids = {image["id"] for image in images}
+            annotations = [note for note in earlier["annotations"] if note["image_id"] in ids]
+            if images:
+                return earlier["categories"], images, annotations
+        if not folder.document:  # a new subset numbers its classes as the dataset does
+            for path in sorted(folder.path.glob("annotations/instances_*.json")):
+                with suppress(OSError, KeyError, TypeError, ValueError):
+                    if path != folder.path / self._name:
+                        found = json.loads(path.read_bytes())["categories"]
+                        return [c | {"id": int(c["id"]), "name": c["name"]} for c in found], [], []
+        return [], [], []
 
 
-def _characters(value: int) -> str:
-    """Five bits a character, lowest first; 32 says that more follow."""
-    text = ""
-    while not -16 <= value < 16:
-        text += chr(48 + 32 + value % 32)
-        value >>= 5
-    return text + chr(48 + value % 32)
+def _last_id(records: list[Record]) -> int:
+    return max((record["id"] for record in records), default=0)

@@ -1,45 +1,56 @@
 """CVAT for video 1.1."""
 
+from itertools import pairwise
 from typing import TextIO
 from xml.etree import ElementTree
 
+import numpy as np
+
 from siamtrack.formats.rows import Clip, Row, Subject, Writer
+
+LEAST_TOLERANCE = 1.0  # pixels by which an edge that CVAT interpolates may differ from the track's
+TOLERANCE = 0.02  # of the box's width or height, if that is more
+LONGEST_SPAN = 250  # frames between keyframes; it bounds the search for them
 
 
 class CvatWriter(Writer):
-    """Every box is a keyframe, since CVAT replaces the others with straight lines."""
+    """Lists every box, as CVAT does. CVAT imports the keyframes and draws straight lines between
+    them, so a box is a keyframe only if the user set it or such a line would miss it.
+    """
 
     def __init__(self, file: TextIO, clip: Clip) -> None:
         self._file, self._clip = file, clip
-        self._boxes: dict[Subject, list[tuple[int, tuple[float, ...]]]] = {}
-        self._length = clip.length or 0
+        self._boxes: dict[Subject, list[tuple[float, ...]]] = {}
 
     def write(self, row: Row) -> None:
-        self._length = max(self._length, row.index + 1)
         for subject, _, box in row.visible(self._clip):
-            self._boxes.setdefault(subject, []).append((row.index, box.corners))
+            self._boxes.setdefault(subject, []).append((row.index, *box.corners))
 
-    def finish(self) -> None:
-        write = self._file.write
+    def finish(self, stop: int) -> None:
+        write, length = self._file.write, self._clip.length(stop)
         write('<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n')
-        write(f"  {self._meta()}\n")
-        for subject in (subject for subject in self._clip.subjects if subject in self._boxes):
+        write(f"  {self._meta(length)}\n")
+        for subject in self._clip.subjects:
+            boxes = np.array([box for box in self._boxes.get(subject, []) if box[0] < stop])
+            if not len(boxes):  # CVAT cannot import an empty track
+                continue
             track = _element("track", id=str(subject.id - 1), label=subject.label, source="auto")
             write(f"  {track.removesuffix(' />')}>\n")
             name = _element("attribute", subject.name, name="name")
-            boxes = self._boxes[subject]
-            following = [frame for frame, _ in boxes[1:]] + [self._length]
-            for (frame, corners), after in zip(boxes, following, strict=True):
-                write(_box(frame, corners, name, outside=False))
-                if after > frame + 1:
-                    write(_box(frame + 1, corners, name, outside=True))
+            for stretch in np.split(boxes, np.flatnonzero(np.diff(boxes[:, 0]) > 1) + 1):
+                first, corners = int(stretch[0, 0]), stretch[:, 1:]
+                keys = _keyframes(corners, [frame - first for frame in subject.keyframes])
+                for row, box in enumerate(corners.tolist()):
+                    write(_box(first + row, box, name, keyframe=row in keys))
+                if first + len(corners) < length:
+                    write(_box(first + len(corners), box, name, keyframe=True, outside=True))
             write("  </track>\n")
         write("</annotations>\n")
 
-    def _meta(self) -> str:
+    def _meta(self, length: int) -> str:
         clip = self._clip
         meta = ElementTree.Element("meta")
-        task = _child(meta, "task", name=clip.name, size=self._length, mode="interpolation")
+        task = _child(meta, "task", name=clip.name, size=length, mode="interpolation")
         labels = _child(task, "labels")
         for label in clip.labels:
             attributes = _child(_child(labels, "label", name=label), "attributes")
@@ -49,6 +60,24 @@ class CvatWriter(Writer):
         _child(task, "original_size", width=clip.size[0], height=clip.size[1])
         ElementTree.indent(meta, level=1)
         return ElementTree.tostring(meta, encoding="unicode")
+
+
+def _keyframes(corners: np.ndarray, given: list[int]) -> set[int]:
+    """Ramer-Douglas-Peucker: each span is split where a straight line misses by most."""
+    count = len(corners)
+    keys = {*range(0, count, LONGEST_SPAN), count - 1, *(row for row in given if 0 <= row < count)}
+    sizes = np.tile(corners[:, 2:] - corners[:, :2], 2)
+    tolerances = np.maximum(TOLERANCE * sizes, LEAST_TOLERANCE)
+    spans = list(pairwise(sorted(keys)))
+    while spans:
+        first, last = spans.pop()
+        if last - first > 1:
+            line = np.linspace(corners[first], corners[last], last - first, endpoint=False)
+            misses = (np.abs(line - corners[first:last]) / tolerances[first:last]).max(1)
+            if misses.max() > 1:
+                keys.add(worst := first + int(misses.argmax()))
+                spans += [(first, worst), (worst, last)]
+    return keys
 
 
 def _child(parent: ElementTree.Element, tag: str, **texts: object) -> ElementTree.Element:
@@ -64,7 +93,9 @@ def _element(tag: str, text: str | None = None, **attributes: str) -> str:
     return ElementTree.tostring(element, encoding="unicode")
 
 
-def _box(frame: int, corners: tuple[float, ...], inside: str, outside: bool) -> str:
+def _box(
+    frame: int, corners: list[float], inside: str, keyframe: bool, outside: bool = False
+) -> str:
     place = 'xtl="{:.3f}" ytl="{:.3f}" xbr="{:.3f}" ybr="{:.3f}"'.format(*corners)
-    flags = f'outside="{outside:d}" occluded="0" keyframe="1" z_order="0"'
+    flags = f'outside="{outside:d}" occluded="0" keyframe="{keyframe:d}" z_order="0"'
     return f'    <box frame="{frame}" {place} {flags}>{inside}</box>\n'

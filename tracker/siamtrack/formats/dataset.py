@@ -1,11 +1,11 @@
 """What the formats for training detectors share."""
 
-from pathlib import Path
+from itertools import count
+from pathlib import PurePosixPath
 
+from siamtrack.formats.folder import ExportFolder
 from siamtrack.formats.rows import Clip, Row, Writer
 from siamtrack.media.images import write_image
-
-FRAME_PATTERN = "*_" + "[0-9]" * 6  # the stems that `DatasetWriter` gives its images
 
 
 class DatasetWriter(Writer):
@@ -13,24 +13,35 @@ class DatasetWriter(Writer):
     teach a detector that nothing is there.
     """
 
-    def __init__(self, images: Path, clip: Clip) -> None:
-        self.clip = clip
-        self._images = images
+    def __init__(self, folder: ExportFolder, clip: Clip, images: str, *others: str) -> None:
+        """`images` and the `others` are the subfolders that get a file for each frame."""
+        self.folder, self.clip, self.images = folder, clip, images
         self._left_out = 0
-        images.mkdir(parents=True)
+        taken = {
+            name.rpartition("_")[0].casefold()
+            for subfolder in (images, *others)
+            for name in folder.names_in(subfolder)
+            if folder.owner_of(joined(subfolder, name)) != folder.owner
+        }
+        prefixes = (f"{clip.name}-{n}" if n > 1 else clip.name for n in count(1))
+        self._prefix = next(prefix for prefix in prefixes if prefix.casefold() not in taken)
 
     def write(self, row: Row) -> None:
         if not row.complete(self.clip):
             self._left_out += 1
             return
         assert row.image is not None
-        image = self._images / f"{self.clip.name}_{row.index:06d}.jpg"
-        write_image(image, row.image)
-        self.annotate(row, image)
+        stem = f"{self._prefix}_{row.index:06d}"
+        write_image(self.folder.new(joined(self.images, f"{stem}.jpg"), row.index), row.image)
+        self.annotate(row, stem)
 
-    def annotate(self, row: Row, image: Path) -> None:
+    def annotate(self, row: Row, stem: str) -> None:
         raise NotImplementedError
 
     def notes(self) -> list[str]:
         note = f"left out the {self._left_out} frame(s) on which a target is lost or not tracked"
         return [note] if self._left_out else []
+
+
+def joined(folder: str, name: str) -> str:
+    return str(PurePosixPath(folder, name))

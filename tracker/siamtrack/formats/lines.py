@@ -4,7 +4,7 @@ import csv
 import json
 from typing import Any, TextIO
 
-from siamtrack.formats.coco import encode_mask
+from siamtrack.formats.masks import encode_mask
 from siamtrack.formats.rows import ABSENT, Clip, Row, Writer
 from siamtrack.tracking.result import Result
 
@@ -40,19 +40,6 @@ class JsonLinesWriter(Writer):
             if result.mask is not None and not result.lost:
                 record["mask"] = encode_mask(result.mask)
             self._file.write(json.dumps(record) + "\n")
-
-
-class MotWriter(Writer):
-    """MOTChallenge counts frames, ids and pixels from 1, and lets boxes overhang the frame."""
-
-    def __init__(self, file: TextIO, clip: Clip) -> None:
-        self._file, self._clip = file, clip
-
-    def write(self, row: Row) -> None:
-        for subject, result, _ in row.visible(self._clip):
-            x, y, w, h = result.box
-            numbers = ",".join(f"{value:z.3f}" for value in (x + 1, y + 1, w, h, result.score))
-            self._file.write(f"{row.index + 1},{subject.id},{numbers},-1,-1,-1\n")
 
 
 def spreadsheet_text(text: str) -> str:

@@ -34,11 +34,6 @@ def parse_moment(text: str) -> Moment:
     )
 
 
-def parse_moment_cell(text: str) -> Moment:
-    """A spreadsheet may save frame 250 as `250.0`."""
-    return parse_moment(re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", text))
-
-
 class Absence(NamedTuple):
     name: str | None
     first: Moment

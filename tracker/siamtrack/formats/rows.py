@@ -1,12 +1,15 @@
-"""What every export is given: a description of the clip, then its frames in order."""
+"""What every format and effect is given: a description of the clip, then its frames in order."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from siamtrack.geometry import Box
+from siamtrack.media.sources import Source
 from siamtrack.tracking.result import Result
 
 ABSENT = Result(Box(0, 0, 0, 0), 0.0, lost=True)  # the user says so; compare with `is`
@@ -16,20 +19,41 @@ class Subject(NamedTuple):
     id: int  # from 1
     name: str
     label: str
+    hidden: bool = False
+    keyframes: frozenset[int] = frozenset()
+
+
+class Trajectory(NamedTuple):
+    """One subject over the whole video, a row a frame."""
+
+    boxes: np.ndarray  # [n, 4], NaN where it has none
+    smoothed: np.ndarray  # the same, with any smoothing that the user chose
+    sure: np.ndarray  # its score is high
+    unknown: np.ndarray  # it might be anywhere in the frame
 
 
 @dataclass(frozen=True)
 class Clip:
-    name: str  # safe in a file name
-    size: tuple[int, int]
-    fps: float
-    length: int | None
+    source: Source
+    size: tuple[int, int]  # of the picture that the rows' boxes and masks are on
+    frames: range  # no row lies outside it
     subjects: Sequence[Subject]
+    tracks: Sequence[Trajectory] = ()  # one a subject, for a kind that needs the whole track
 
-    @property
+    @cached_property
+    def name(self) -> str:
+        """Safe in a file name."""
+        stem = self.source.path.stem if self.source.path else ""
+        return re.sub(r"[^\w.-]+", "_", stem)[:80].lstrip(".") or "frame"
+
+    @cached_property
     def labels(self) -> list[str]:
         """In order of first use."""
         return list(dict.fromkeys(subject.label for subject in self.subjects))
+
+    def length(self, stop: int) -> int:
+        """The video's frames; of a live source, those before `stop`."""
+        return max(self.source.length or 0, stop)
 
 
 @dataclass(frozen=True)
@@ -53,11 +77,16 @@ class Row:
 
 
 class Writer:
+    """Its constructor refuses what it cannot write, and is tried before any tracking."""
+
     def write(self, row: Row) -> None:
         raise NotImplementedError
 
-    def finish(self) -> None:
-        """Called once, after the last row."""
+    def finish(self, stop: int) -> None:
+        """Writes what comes last, for the frames before `stop`.
+
+        If the disk is too full for that, it is called again with fewer frames.
+        """
 
     def notes(self) -> list[str]:
         """What the user should know about the finished export."""

@@ -2,17 +2,29 @@
 
 import csv
 import difflib
-import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from siamtrack.errors import InputError
-from siamtrack.formats.text import read_text
+from siamtrack.formats.text import lines_of
 
 DELIMITERS = ",;\t| "
-HEADER_WITHIN = 50  # rows
+HEADER_ROWS = 50  # the header lies within this many rows,
+HEADER_CHARACTERS = 1 << 17  # and within this much of the file
+_COMMENT = re.compile(r"#(\s|$)")
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that one kind of table may have."""
+
+    columns: Collection[str]
+    needed: Collection[str]  # a header names at least one of these
+    column_of: Callable[[str], str | None]  # from a heading; raises if that is ambiguous
 
 
 @dataclass(frozen=True)
@@ -21,101 +33,143 @@ class Record:
 
     where: str
     cells: dict[str, str]
+    headings: dict[str, str]  # of the columns, as they were written
+    unknown: list[str]  # the headings of its other filled cells
     delimiter: str
     fault: str | None = None
 
     def number(self, column: str) -> float:
-        text = self.cells.get(column, "")
+        text, name = self.cells.get(column, ""), self.headings.get(column, column)
         if self.delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             readings = text.replace(",", ""), text.replace(",", ".")
-            raise InputError("{} is {}: write {} or {}".format(column, text, *readings))
+            raise InputError("{} is {}: write {} or {}".format(name, text, *readings))
         # A mark before three digits groups thousands if a decimal mark comes later.
         plain = re.sub(r"(?<=\d)[.,\s](?=\d{3}[.,]\d+$)", "", text).replace(",", ".")
         try:
-            return float(plain)
+            return float(plain.replace("\N{MINUS SIGN}", "-"))
         except ValueError:
-            raise InputError(f"{column} must be one number, not {text!r}") from None
+            raise InputError(f"{name} must be one number, not {text!r}") from None
+
+    def unused(self, used: Collection[str]) -> list[str]:
+        """The headings of the filled cells that are in none of these columns."""
+        return [self.headings[column] for column in self.cells if column not in used] + self.unknown
 
 
-def read_table(
-    path: Path, columns: Collection[str], needed: Collection[str], aliases: Mapping[str, str]
-) -> list[Record] | None:
-    """The rows below the first one that names a `needed` column; None if no row does.
+def words_of(heading: str) -> list[str]:
+    """`xMin`, `X-min` and `x (min)` are all x and min."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold()
+    return re.findall(r"[^\W_]+|%", spaced)
 
-    Other columns are ignored, unless they look like a slip in the name of one of `columns`.
-    """
-    text = read_text(path).rstrip("\x1a")
-    candidates = []
+
+def without_remark(heading: str) -> str:
+    return re.sub(r"[(\[].*", "", heading)
+
+
+def describe_unused(headings: Collection[str]) -> str:
+    listed = ", ".join(map(repr, list(headings)[:20]))
+    return f"the column{'s' * (len(headings) > 1)} {listed}"
+
+
+def read_table(path: Path, text: str, layout: Layout, most: int) -> list[Record] | None:
+    """The first `most` rows below the header; None if `path`'s text has no header."""
+    text = text.rstrip("\x1a")
     try:
-        for delimiter in DELIMITERS:
-            for _, (line, cells) in zip(range(HEADER_WITHIN), _rows(text, delimiter), strict=False):
-                names = [_column(cell, aliases) for cell in cells]
-                if set(names) & set(needed):
-                    candidates.append((len(set(names) & set(columns)), -line, delimiter, names))
-        if not candidates:
+        if (header := _find_header(text[:HEADER_CHARACTERS], layout)) is None:
             return None
-        _, above, delimiter, names = max(candidates, key=lambda candidate: candidate[:2])
-        _check_header(names, columns, f"{path}, line {-above}")
-        rows = [
+        above, delimiter, headings = header
+        names = _columns(headings, layout, f"{path}, line {above}")
+        repeated = [heading.casefold() for heading in headings]
+        rows = (
             (line, cells)
             for line, cells in _rows(text, delimiter)
-            if line > -above and [_column(cell, aliases) for cell in cells] != names
+            if line > above
+            and not _COMMENT.match(cells[0])
+            and [cell.casefold() for cell in cells] != repeated
+        )
+        return [
+            _record(f"{path}, line {line}", headings, names, cells, delimiter, number > 0)
+            for number, (line, cells) in enumerate(islice(rows, most))
         ]
-        records = [_record(f"{path}, line {n}", names, row, columns, delimiter) for n, row in rows]
-        return records[:-1] if rows and _is_total(rows[-1][1][0], records) else records
     except csv.Error as error:
         raise InputError(f"cannot read {path} as a table: {error}") from None
 
 
-def _is_total(heading: str, records: list[Record]) -> bool:
-    """Whether the last row is a spreadsheet's sums. A target may be called Total too."""
-    *items, last = records
-    if not items or not re.fullmatch(r"(grand )?totals?:?|sum:?", heading, re.I):
-        return False
-    sums = [column for column, cell in last.cells.items() if cell != heading]
-    try:
-        return all(
-            abs(last.number(c) - sum(item.number(c) for item in items if c in item.cells)) < 0.51
-            for c in sums
-        )
-    except InputError:
-        return False
+def _find_header(text: str, layout: Layout) -> tuple[int, str, list[str]] | None:
+    def column(cell: str) -> str | None:
+        try:
+            return layout.column_of(cell) if len(cell) < 100 else None
+        except InputError:  # reported if this row proves to be the header
+            return layout.column_of(without_remark(cell))
+
+    candidates = []
+    for delimiter in DELIMITERS:
+        for line, cells in islice(_rows(text, delimiter), HEADER_ROWS):
+            # NumPy writes a header as a comment. Any other comment may be prose.
+            if commented := bool(_COMMENT.match(cells[0])):
+                first = cells[0][1:].strip()
+                numbered = not first and delimiter != " "  # a column of row numbers, headed `#`
+                cells = cells if numbered else [first] * bool(first) + cells[1:]
+                commented = not numbered
+            if delimiter == " " and re.search(r"[,;\t|]", "".join(cells)):
+                continue
+            names = list(map(column, cells))
+            known = set(names) - {None}
+            if known & set(layout.needed) and not (commented and (None in names or not names[1:])):
+                prose = delimiter == " " or len(known) == 1  # a title may name columns by chance
+                rank = not prose, len(known), not commented, -line
+                candidates.append((rank, (line, delimiter, cells)))
+    return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells) and not re.match(r"#(\s|$)", cells[0]):
+        if any(row) and any(cells := [cell.strip() for cell in row]):
             yield reader.line_num, cells
 
 
-def _column(cell: str, aliases: Mapping[str, str]) -> str:
-    name = re.sub(r"[\W_]+", "_", re.sub(r"\(.*\)", "", cell.casefold())).strip("_")
-    return aliases.get(name, name)
-
-
-def _check_header(names: list[str], columns: Collection[str], where: str) -> None:
-    for name in names:
-        if name in columns and names.count(name) > 1:
-            raise InputError(f"{where}: two columns are named {name!r}")
-        unused = [column for column in columns if column not in names]
-        if name not in columns and (meant := difflib.get_close_matches(name, unused, 1, 0.8)):
-            raise InputError(f"{where}: unknown column {name!r}: did you mean {meant[0]!r}?")
+def _columns(headings: list[str], layout: Layout, where: str) -> list[str | None]:
+    try:
+        names = list(map(layout.column_of, headings))
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    spare = [column for column in layout.columns if column not in names]
+    for place, (heading, name) in enumerate(zip(headings, names, strict=True)):
+        if name and name in names[:place]:
+            raise InputError(
+                f"{where}: {headings[names.index(name)]!r} and {heading!r} both give {name}"
+            )
+        typed = "_".join(words_of(heading))
+        if name is None and (meant := difflib.get_close_matches(typed, spare, 1, 0.85)):
+            raise InputError(f"{where}: unknown column {heading!r}: did you mean {meant[0]!r}?")
+    return names
 
 
 def _record(
-    where: str, names: list[str], cells: list[str], columns: Collection[str], delimiter: str
+    where: str,
+    headings: list[str],
+    names: list[str | None],
+    cells: list[str],
+    delimiter: str,
+    follows_others: bool,
 ) -> Record:
     if "box" in names and delimiter == ",":  # a box typed without quotes spills over four cells
         at = names.index("box")
         spilt = cells[at : at + 4]
         if len(spilt) == 4 and all(re.fullmatch(r"[(\[]?-?[\d.]+[)\]]?", cell) for cell in spilt):
             cells = [*cells[:at], ",".join(spilt), *cells[at + 4 :]]
-    filled = {n: cell for n, cell in zip(names, cells, strict=False) if cell and n in columns}
+    filled = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+    unknown = [
+        heading or f"number {place}"
+        for place, (heading, name, cell) in enumerate(zip(headings, names, cells, strict=False), 1)
+        if cell and not name
+    ]
     fault = None
     if any(cells[len(names) :]):
         fault = f"more cells than the header names: put quotes around text with {delimiter!r} in it"
     elif any("\n" in cell for cell in filled.values()):
         fault = "a cell runs over several lines: look for a quotation mark that is not closed"
-    return Record(where, filled, delimiter, fault)
+    elif follows_others and _TOTAL.fullmatch(first := next(filter(None, cells))):
+        fault = f"{first!r} looks like a row of totals: delete the row, or use another name"
+    written = {name: heading for name, heading in zip(names, headings, strict=True) if name}
+    return Record(where, filled, written, unknown, delimiter, fault)

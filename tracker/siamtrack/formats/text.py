@@ -1,33 +1,55 @@
 """Text files and rows of numbers, as people and spreadsheets save them."""
 
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from siamtrack.errors import InputError
 
+MOST_BYTES = 2 << 30
+PIECE = 1 << 16  # characters read at a time
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
 _WRAPPING = str.maketrans({**dict.fromkeys("\"'()[]", " "), "\N{MINUS SIGN}": "-"})
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])")  # not a spreadsheet's error, such as #REF!
 _PADDING = ",;\t "
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = MOST_BYTES, what: str = "a text file") -> str:
+    """Refuses a file that is too large to be `what`, or is not text, before reading it all."""
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        with Path(path).open(encoding="utf-8-sig") as file:
+            too_large = os.fstat(file.fileno()).st_size > most_bytes
+            pieces: list[str] = []
+            length = 0
+            while not too_large and (piece := file.read(PIECE)):
+                if "\0" in piece and not pieces:
+                    raise UnicodeError
+                pieces.append(piece)
+                too_large = (length := length + len(piece)) > most_bytes  # a pipe has no size
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    if too_large:
+        raise InputError(f"{path} is over {most_bytes >> 20:,} MB, too large for {what}")
+    return "".join(pieces)
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """With their endings, one at a time, so that a reader may stop early."""
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
+
+
+def filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line that holds something, with its number from 1. `#` starts a comment line."""
+    for number, line in enumerate(map(str.strip, lines_of(text)), 1):
+        if line.strip(_PADDING + '"\x1a') and not _COMMENT.match(line):
+            yield number, line
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
-    """Each line that holds something, with its number from 1. `#` starts a comment line."""
-    lines = enumerate((line.strip() for line in read_text(path).split("\n")), 1)
-    return [
-        (n, line)
-        for n, line in lines
-        if line.strip(_PADDING + '"\x1a') and not _COMMENT.match(line)
-    ]
+    return list(filled_lines(read_text(path)))
 
 
 def parse_numbers(text: str, where: str = "") -> list[float]:
@@ -45,8 +67,16 @@ def parse_numbers(text: str, where: str = "") -> list[float]:
 
 def read_rows(path: Path, columns: int | None = None) -> list[list[float]]:
     """Every row of numbers, below any title or header; `columns` is how many each must have."""
+    return rows_of(path, read_text(path), columns)
+
+
+def rows_of(
+    path: Path, text: str, columns: int | None = None, most: int | None = None
+) -> list[list[float]]:
     rows: list[list[float]] = []
-    for number, line in read_lines(path):
+    for number, line in filled_lines(text):
+        if len(rows) == most:
+            break
         if not rows and is_heading(line):
             continue
         where = f"{path}, line {number}"

@@ -1,27 +1,49 @@
 """VOT annotations: for each target, a file with one region for each frame of the video."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from typing import TextIO
 
-from siamtrack.formats.rows import Clip, Row, Writer
+from siamtrack.errors import InputError
+from siamtrack.formats.folder import ExportFolder
+from siamtrack.formats.rows import Clip, Row, Subject, Writer
 from siamtrack.formats.vot import UNKNOWN, Mask, format_region
 
 _NOTHING = format_region(UNKNOWN)
 
 
-class VotWriter(Writer):
-    def __init__(self, files: Sequence[Path], clip: Clip) -> None:
-        self._files, self._clip = files, clip
-        self._lines: dict[int, dict[int, str]] = {subject.id: {} for subject in clip.subjects}
-        self._length = clip.length or 0
+class _VotWriter(Writer):
+    def __init__(self, clip: Clip) -> None:
+        self._clip = clip
+        self._lines: dict[Subject, dict[int, str]] = {subject: {} for subject in clip.subjects}
 
     def write(self, row: Row) -> None:
-        self._length = max(self._length, row.index + 1)
         for subject, result, _ in row.visible(self._clip):
             masked = result.mask is not None and result.mask.any()
             region = Mask.of(result.mask) if result.mask is not None and masked else result.box
-            self._lines[subject.id][row.index] = format_region(region)
+            self._lines[subject][row.index] = format_region(region)
 
-    def finish(self) -> None:
-        for file, lines in zip(self._files, self._lines.values(), strict=True):
-            file.write_text("".join(lines.get(n, _NOTHING) + "\n" for n in range(self._length)))
+    def _text(self, subject: Subject, stop: int) -> str:
+        lines = (self._lines[subject].get(frame, _NOTHING) + "\n" for frame in range(stop))
+        return "".join(lines) + f"{_NOTHING}\n" * (self._clip.length(stop) - stop)
+
+
+class VotFileWriter(_VotWriter):
+    def __init__(self, file: TextIO, clip: Clip) -> None:
+        if clip.subjects[1:]:
+            raise InputError("VOT has a file for each target: name a folder with --out")
+        super().__init__(clip)
+        self._file = file
+
+    def finish(self, stop: int) -> None:
+        self._file.write(self._text(self._clip.subjects[0], stop))
+
+
+class VotFolderWriter(_VotWriter):
+    def __init__(self, folder: ExportFolder, clip: Clip) -> None:
+        super().__init__(clip)
+        endings = [f"_{subject.id}" for subject in clip.subjects] if clip.subjects[1:] else [""]
+        self._folder, self._names = folder, [f"groundtruth{ending}.txt" for ending in endings]
+        folder.reserve(self._names)
+
+    def finish(self, stop: int) -> None:
+        for name, subject in zip(self._names, self._clip.subjects, strict=True):
+            self._folder.new(name).write_text(self._text(subject, stop))

@@ -3,17 +3,20 @@
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from siamtrack.errors import OutputError, SiamtrackError
 from siamtrack.executor import core_count, open_executor
-from siamtrack.jobs.ledger import Ledger
+from siamtrack.files import Guard, check_output
+from siamtrack.jobs.ledger import Ledger, Stamp, stamp_of
 from siamtrack.jobs.run import run_job
 from siamtrack.jobs.spec import Job
 from siamtrack.jobs.table import Entry
-from siamtrack.projects.outputs import check_places
+from siamtrack.projects.outputs import guard_of, weight_files
+from siamtrack.projects.progress import Progress
 
 MOST_ON_CLUSTER = 1000  # jobs handed to a scheduler at a time
 
@@ -23,6 +26,7 @@ class Outcome:
     where: str
     status: Literal["done", "skipped", "failed"]
     lines: Sequence[str] = ()
+    stamps: dict[Path, Stamp] = field(default_factory=dict)  # of what it wrote
 
 
 def run_batch(
@@ -35,38 +39,50 @@ def run_batch(
     scheduler: str | None = None,
 ) -> Generator[Outcome, None, None]:
     """Each row's outcome, as it comes. `force` runs finished jobs again, over any outputs."""
-    jobs = [entry.job for entry in entries if entry.job]
-    inputs = {p.resolve() for p in [*protected, *(p for job in jobs for p in job.inputs())] if p}
+    guard = guard_of([*protected, ledger.path, *_inputs(entries)])
     claimed: dict[Path, str] = {}
     queue: deque[tuple[str, Job]] = deque()
     for entry in entries:
-        if entry.job is None:
+        if (job := entry.job) is None:
             yield Outcome(entry.where, "failed", [entry.fault or ""])
             continue
         try:
-            _claim(entry.where, entry.job, claimed, inputs)
-            if not force and ledger.is_done(entry.job):
+            _claim(entry.where, job, claimed, guard)
+            if not force and ledger.is_done(job):
                 yield Outcome(entry.where, "skipped")
                 continue
-            for place in entry.job.places():
-                check_places([place], entry.job.inputs(), force or ledger.owns(place[0]))
-            queue.append((entry.where, entry.job))
+            job = replace(job, force=force or job.force)
+            _check_replaceable(job, ledger)
+            queue.append((entry.where, job))
         except (SiamtrackError, OSError) as error:
             yield Outcome(entry.where, "failed", [str(error)])
     while queue:
         # A worker that dies breaks the pool and hides which job killed it, so each runs alone.
         for suspect in (yield from _drain(queue, ledger, workers, scheduler)):
-            for where, job in (yield from _drain(deque([suspect]), ledger, 1, scheduler)):
-                ledger.finish(job, done=False)
+            for where, _ in (yield from _drain(deque([suspect]), ledger, 1, scheduler)):
                 yield Outcome(where, "failed", ["its process died, perhaps for want of memory"])
 
 
-def _claim(where: str, job: Job, claimed: dict[Path, str], inputs: set[Path]) -> None:
+def _inputs(entries: Sequence[Entry]) -> list[Path]:
+    jobs = [entry.job for entry in entries if entry.job]
+    named = [path for entry in entries for path in entry.named]
+    weights = [
+        path for settings in {job.settings for job in jobs} for path in weight_files(settings)
+    ]
+    return named + weights + [path for job in jobs for path in job.sources()]
+
+
+def _check_replaceable(job: Job, ledger: Ledger) -> None:
+    for path, folder in job.places():
+        check_output(path, force=job.force or ledger.owns(path), folder=folder)
+
+
+def _claim(where: str, job: Job, claimed: dict[Path, str], guard: Guard) -> None:
+    for path, _ in job.places():
+        guard.check_apart(path)
     # Running a project writes to it.
     own = [Path(job.input)] if job.from_project and not job.project_out else []
     for path in [*own, *(path for path, _ in job.places())]:
-        if path.resolve() in inputs and path not in own:
-            raise OutputError(f"{path} is an input: choose another name for the output")
         if (owner := claimed.setdefault(path.resolve(), where)) != where:
             raise OutputError(f"{path} is already written by {owner}")
 
@@ -82,12 +98,12 @@ def _drain(
         while queue or running:
             try:
                 while queue and len(running) < at_once:
-                    ledger.start(queue[0][1])
-                    future = executor.submit(_work, *queue[0])
+                    future = executor.submit(_work, *queue[0], ledger.excerpt(queue[0][1]))
                     running[future] = queue.popleft()
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     outcome = _outcome(future, running[future][0])
-                    ledger.finish(running.pop(future)[1], outcome.status == "done")
+                    job = running.pop(future)[1]
+                    ledger.record(outcome.stamps, job if outcome.status == "done" else None)
                     yield outcome
             except BrokenExecutor:
                 break
@@ -105,8 +121,18 @@ def _outcome(future: Future[Outcome], where: str) -> Outcome:
         return Outcome(where, "failed", [f"{type(error).__name__}: {error}"])
 
 
-def _work(where: str, job: Job) -> Outcome:
-    report = run_job(job, force=True, as_it_goes=False)
+def _work(where: str, job: Job, ledger: Ledger) -> Outcome:
+    stamps: dict[Path, Stamp] = {}
+
+    def wrote(path: Path) -> None:
+        """Noted at once: if the batch is interrupted, the outcome never arrives."""
+        stamps[path] = stamp_of(path)
+        with suppress(OutputError):
+            ledger.record({path: stamps[path]})
+
+    _check_replaceable(job, ledger)  # again, as the job may have waited for hours
+    report = run_job(replace(job, force=True), Progress(wrote=wrote), as_it_goes=False)
     if report.stopped:
-        return Outcome(where, "failed", [report.stopped, *report.notes])
-    return Outcome(where, "done", [*report.lines(), *(f"wrote {path}" for path, _ in job.places())])
+        return Outcome(where, "failed", [report.stopped, *report.notes], stamps)
+    written = [f"wrote {path}" for path, _ in job.places()]
+    return Outcome(where, "done", [*report.lines(), *written], stamps)

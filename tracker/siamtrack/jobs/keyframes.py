@@ -1,20 +1,21 @@
 """From what a job says about its targets to keyframes."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from siamtrack.errors import InputError
-from siamtrack.formats.boxes import Start, mask_starts, read_starts
+from siamtrack.formats.boxes import MOST_BOXES, Start, looks_like_one_track, read_box_file
+from siamtrack.formats.mask_image import mask_boxes
 from siamtrack.formats.moments import Moment
+from siamtrack.formats.table import describe_unused
 from siamtrack.geometry import checked_box
 from siamtrack.jobs.spec import Job
 from siamtrack.media.images import read_image
 from siamtrack.media.sources import Frame, Source
+from siamtrack.projects.progress import Progress
 from siamtrack.projects.project import new_target
 from siamtrack.projects.target import DEFAULT_LABEL, Target
-
-MOST_TARGETS = 1000
 
 
 def first_frame(moment: Moment | None, source: Source) -> int:
@@ -42,14 +43,24 @@ def stop_frame(end: Moment | None, source: Source, start: int) -> int | None:
     return last + 1
 
 
-def given_starts(job: Job, source: Source) -> list[Start]:
-    starts = [*job.starts, *(start for path in job.box_files for start in read_starts(path))]
-    return starts + (mask_starts(job.mask, source.size) if job.mask else [])
+def given_starts(job: Job, source: Source, notes: list[str]) -> list[Start]:
+    starts = list(job.starts)
+    for path in job.box_files:
+        found, unused = read_box_file(path)
+        if len(job.names) < len(starts) + len(found) and looks_like_one_track(found, source.length):
+            raise InputError(
+                f"{path} looks like one object's track, with a row for each frame: give only its "
+                "first row, or add a name column if each row is a target or a keyframe"
+            )
+        if len(found) > MOST_BOXES:
+            raise InputError(f"{path} holds more than the {MOST_BOXES:,} boxes that a job takes")
+        if unused:
+            notes.append(job.note_unused(f"{describe_unused(unused)} of {path}"))
+        starts += found
+    return starts + list(map(Start, mask_boxes(job.mask, source.size) if job.mask else []))
 
 
-def find_start(
-    job: Job, frames: Iterable[Frame], go_on: Callable[[Frame], bool]
-) -> tuple[Start, Frame]:
+def find_start(job: Job, frames: Iterable[Frame], progress: Progress) -> tuple[Start, Frame]:
     """The best match on the first frame that has one."""
     from siamtrack import Finder
 
@@ -60,18 +71,20 @@ def find_start(
         if matches := finder.search(frame.image, most=1).matches:
             return Start(matches[0].box, at=Moment(frame.index)), frame
         searched += 1
-        if not go_on(frame):
-            break
+        progress.advance(searched, None)
     raise InputError(f"nothing like {job.like} was found in {searched} frame(s)")
 
 
 def with_starts(
     targets: Sequence[Target], starts: Sequence[Start], job: Job, source: Source
-) -> list[Target]:
-    """A start with a target's name is a keyframe of that target; any other is a new target."""
-    if len(starts) > MOST_TARGETS:
-        raise InputError(f"a job takes at most {MOST_TARGETS} boxes, not {len(starts)}")
-    if len(job.names) > len(starts) or len(job.labels) not in (0, 1, len(starts)):
+) -> tuple[list[Target], set[int]]:
+    """A start with a target's name is a keyframe of that target; any other is a new target.
+
+    Also gives the ids of the targets that have a start.
+    """
+    if len(starts) > MOST_BOXES:
+        raise InputError(f"a job takes at most {MOST_BOXES:,} boxes, not {len(starts):,}")
+    if len(job.names) > len(starts) > 0 or len(job.labels) not in (0, 1, len(starts)):
         raise InputError(
             f"for {len(starts)} box(es), give one --name each, and one --label each or in all"
         )
@@ -93,7 +106,22 @@ def with_starts(
         if target.keyframes.get(frame) != box:
             target = target.with_keyframe(frame, box)
         by_name[target.name] = target
-    return list(by_name.values())
+    return list(by_name.values()), {target_id for target_id, _ in seen}
+
+
+def with_methods(targets: Sequence[Target], started: set[int], job: Job) -> list[Target]:
+    """The job's head and update go to the targets that it names, or to all if it names none."""
+    typed = job.names or [absence.name for absence in job.absences if absence.name]
+    names = [t.name for t in targets if t.id in started] or [_tidy(name) or "" for name in typed]
+    if unknown := [name for name in names if all(name != target.name for target in targets)]:
+        listed = ", ".join(target.name for target in targets)
+        raise InputError(f"no target is named {unknown[0]!r}: there is {listed}")
+    return [
+        target.with_head(job.head or target.head).with_update(job.update or target.update)
+        if target.name in names or not names
+        else target
+        for target in targets
+    ]
 
 
 def with_absences(targets: Sequence[Target], job: Job, source: Source) -> list[Target]:

@@ -1,19 +1,8 @@
-"""How a job went, and how its caller follows it."""
+"""How a job went."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from siamtrack.projects.review import describe_stretches
-
-
-@dataclass(frozen=True)
-class Watcher:
-    progress: Callable[[int, int | None], None] = lambda done, total: None
-    cancelled: Callable[[], bool] = lambda: False
-
-    def go_on(self, done: int, total: int | None) -> bool:
-        self.progress(done, total)
-        return not self.cancelled()
 
 
 @dataclass
@@ -36,8 +25,14 @@ class Report:
     tallies: list[Tally] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     frames: int = 0  # tracked by this run
-    stopped: str | None = None  # why it ended early, and what was kept
+    stopped: str | None = None  # what ended early or failed, and what was kept
     cancelled: bool = False
 
     def lines(self) -> list[str]:
         return [*map(str, self.tallies), *self.notes]
+
+
+def account_of(problems: list[str], written: list[str]) -> str | None:
+    """None if all went well."""
+    wrote = [f"wrote {', '.join(written)}"] if written else []
+    return "; ".join(problems + wrote) if problems else None

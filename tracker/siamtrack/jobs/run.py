@@ -1,160 +1,178 @@
 """Running a job: straight through if it can stream, and otherwise by way of a project."""
 
+import tempfile
 import time
-from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from siamtrack.errors import InputError, SiamtrackError
+from siamtrack.errors import InputError, OutputError
+from siamtrack.files import BusyError, Claim
 from siamtrack.jobs.keyframes import (
     find_start,
     first_frame,
     given_starts,
     stop_frame,
     with_absences,
+    with_methods,
     with_starts,
 )
-from siamtrack.jobs.report import Report, Tally, Watcher
+from siamtrack.jobs.report import Report, Tally, account_of
 from siamtrack.jobs.spec import Job
 from siamtrack.jobs.streaming import stream_job
 from siamtrack.media.sources import Source, open_source
-from siamtrack.projects.exporting import write_project
-from siamtrack.projects.outputs import BLURS, check_places, check_targets
-from siamtrack.projects.privacy import track_for_blur
+from siamtrack.projects.exporting import Export, finish_and_export
+from siamtrack.projects.outputs import check_places
+from siamtrack.projects.progress import UNWATCHED, Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import load_project, save_project
 from siamtrack.projects.review import describe_stretches, refound_stretches
-from siamtrack.projects.running import run_project
 from siamtrack.projects.track import State, stretches
 from siamtrack.projects.video import Video, VideoChangedError, VideoMissingError
 
-UNWATCHED = Watcher()
 SAVE_SECONDS = 60  # the most work on a project that a kill can cost
 
 
-def run_job(
-    job: Job, force: bool = False, watcher: Watcher = UNWATCHED, as_it_goes: bool = True
-) -> Report:
+def run_job(job: Job, progress: Progress = UNWATCHED, as_it_goes: bool = True) -> Report:
     """Bad input raises before any long work. After that, whatever stops the job, the results so
     far are written and the report says so. Without `as_it_goes`, files appear only at the end.
     """
-    if job.from_project:
-        saved, project = _opened(job)
-        check_places(job.places(), [*job.inputs(), project.video.path], force)
-        with project.video.open() as source:
-            project, stop = _prepared(project, job, source, watcher)
-        return _finish(project, saved, job, stop, watcher)
-    check_places(job.places(), job.inputs(), force)
-    with open_source(job.input, fps=job.fps, size=job.size, timeout=job.timeout) as source:
-        if job.fps and job.fps != source.fps and not source.live:
-            raise InputError(f"--fps is for images and cameras: {source.name} has its own timing")
-        if job.streams:
-            return stream_job(job, source, watcher, as_it_goes)
-        project, stop = _prepared(Project(Video.of(source, job.fps)), job, source, watcher)
-    return _finish(project, None, job, stop, watcher)
+    notes = list(job.notes)
+    check_places(job.places(), job.inputs(), job.force)
+    with ExitStack() as stack:
+        saver = stack.enter_context(closing(_Saver(job, progress)))
+        if job.from_project:
+            project = _opened(job, saver)
+            check_places(job.places(), [project.video.path], job.force)
+            source = stack.enter_context(project.video.open())
+        else:
+            source = stack.enter_context(_open_input(job))
+            if job.streams:
+                return stream_job(job, source, progress, as_it_goes, notes)
+            project = Project(Video.of(source, job.fps))
+        project, stop = _prepared(project, job, source, progress, notes)
+        source.close()
+        return _finish(project, job, stop, progress, saver, notes)
 
 
-def _opened(job: Job) -> tuple[Project, Project]:
-    """The project as it is saved, and with the right video."""
-    saved = load_project(Path(job.input), check=False)
+class _Saver:
+    """Holds the claim on the job's project file, if it has one, from before that is read."""
+
+    def __init__(self, job: Job, progress: Progress) -> None:
+        self.path = job.project_out or (Path(job.input) if job.from_project else None)
+        self.saved: Project | None = None
+        self.failure: OutputError | None = None  # of the last try
+        self.refusal: OutputError | None = None  # of the claim
+        self._claim: Claim | None = None
+        self._progress, self._due = progress, time.monotonic() + SAVE_SECONDS
+        if self.path is None or not (job.project_out or self.path.is_file()):
+            return
+        try:
+            self._claim = Claim(self.path)
+        except OutputError as error:
+            if job.project_out:
+                raise
+            self.refusal = error  # it can still be exported
+
+    def keep(self, project: Project, last: bool) -> None:
+        if self._claim and project is not self.saved and (last or time.monotonic() > self._due):
+            try:
+                save_project(project, self._claim.path, self._claim)
+            except OutputError as error:
+                self.failure = error
+            else:
+                self.saved, self.failure = project, None
+                self._progress.wrote(self._claim.path)
+            self._due = time.monotonic() + SAVE_SECONDS
+
+    def close(self) -> None:
+        if self._claim:
+            self._claim.close()
+
+
+def _open_input(job: Job) -> Source:
+    source = open_source(
+        job.input, fps=job.fps, size=job.size, timeout=job.timeout, certificate=job.certificate
+    )
+    if job.fps and job.fps != source.fps and not source.live:
+        source.close()
+        raise InputError(f"--fps is for images and cameras: {source.name} has its own timing")
+    return source
+
+
+def _opened(job: Job, saver: _Saver) -> Project:
+    """The project, with the right video."""
+    project = load_project(Path(job.input), check=False)
+    saver.saved = None if job.project_out else project
     try:
         if job.relink or job.retrack:
-            return saved, saved.relinked(job.relink or saved.video.path, job.retrack)
-        saved.video.check()
+            return project.relinked(job.relink or project.video.path, job.retrack)
+        project.video.check()
     except VideoMissingError as error:
         raise InputError(f"{error}: say where it is with --relink VIDEO") from None
     except VideoChangedError as error:
         fix = "find the right one with --relink VIDEO, or track this one afresh with --retrack"
         raise InputError(f"{error}: {fix}") from None
-    return saved, saved
+    return project
 
 
 def _prepared(
-    project: Project, job: Job, source: Source, watcher: Watcher
+    project: Project, job: Job, source: Source, progress: Progress, notes: list[str]
 ) -> tuple[Project, int | None]:
-    starts = given_starts(job, source)
+    starts = given_starts(job, source, notes)
     if job.like:
         start = first_frame(job.frame, source)
         with closing(source.frames(start, stop_frame(job.end, source, start))) as frames:
-            starts = [find_start(job, frames, lambda f: watcher.go_on(f.index - start, None))[0]]
-    targets = with_absences(with_starts(project.targets, starts, job, source), job, source)
-    if job.head:
-        targets = [target.with_head(job.head) for target in targets]
-    if job.update:
-        targets = [
-            t if t.update == job.update else replace(t.without_results(), update=job.update)
-            for t in targets
-        ]
-    check_targets(job.outputs, targets)
+            starts = [find_start(job, frames, progress)[0]]
+    targets, named = with_starts(project.targets, starts, job, source)
+    targets = with_methods(with_absences(targets, job, source), named, job)
     if tuple(targets) != project.targets or job.both_ways > project.both_ways:
         both_ways = project.both_ways or job.both_ways
         project = replace(project, targets=tuple(targets), both_ways=both_ways)
-    return project, stop_frame(job.end, source, min(key for t in targets for key in t.keyframes))
+    first = min((key for target in targets for key in target.keyframes), default=0)
+    return project, stop_frame(job.end, source, first)
 
 
 def _finish(
-    project: Project, saved: Project | None, job: Job, stop: int | None, watcher: Watcher
+    project: Project,
+    job: Job,
+    stop: int | None,
+    progress: Progress,
+    saver: _Saver,
+    notes: list[str],
 ) -> Report:
-    def save(state: Project) -> None:
-        if job.project_out or (saved and state is not saved):
-            save_project(state, job.project_out or Path(job.input))
-
-    def go_on(done: int, total: int) -> bool:
-        if not watcher.go_on(done, total):
-            report.cancelled = True
-            report.stopped = f"interrupted; the first {done} of {total} frames were written"
-        return not report.cancelled
-
-    report = Report()
-    project = _tracked(project, job, stop, watcher, report, save)
-    save(project)
-    # The quick outputs come first, so that they are safe whatever befalls the second pass.
-    if quick := [output for output in job.outputs if not output.needs_images]:
-        report.notes += write_project(project, quick, job.smooth, stop, lambda *_: True).notes
-    if report.stopped and (quick or saved or job.project_out):
-        report.stopped += ", and its results were saved"
-    slow = [output for output in job.outputs if output.needs_images]
-    if slow and report.cancelled:
-        report.stopped = f"{report.stopped}; not written: {', '.join(str(o.path) for o in slow)}"
-    elif slow:
-        exported = write_project(project, slow, job.smooth, stop, go_on, keep_partial=True)
-        report.notes += exported.notes
-        report.stopped = report.stopped or exported.stopped
+    if saver.refusal and (project is not saver.saved or not job.outputs):
+        fix = "close it there" if isinstance(saver.refusal, BusyError) else "copy it"
+        raise OutputError(f"{saver.refusal}: {fix}, or add --out OTHER.json")
+    export = Export(
+        job.outputs, job.settings, job.smooth, stop, fetch_masks=not job.head, keep_partial=True
+    )
+    exported = finish_and_export(project, export, progress, saver.keep)
+    project, problems, written = exported.project, exported.problems, exported.written
+    if saver.refusal and exported.tracked:
+        notes.append(f"the new results are not saved in the project: {saver.refusal}")
+    if saver.failure:
+        problems.append(str(saver.failure))
+    elif saver.path and not saver.refusal and (exported.tracked or job.project_out):
+        written = [str(saver.path), *written]
+    at_risk = saver.failure or (exported.failed and not written)
+    if at_risk and project is not saver.saved and (rescued := _rescue(project)):
+        problems.append(f"the tracks are saved as the project {rescued}")
+    report = Report([], notes + exported.notes, exported.tracked, account_of(problems, written))
+    report.cancelled = exported.cancelled
     _tally(project, stop, report)
     return report
 
 
-def _tracked(
-    project: Project,
-    job: Job,
-    stop: int | None,
-    watcher: Watcher,
-    report: Report,
-    save: Callable[[Project], None],
-) -> Project:
-    run = track_for_blur if any(output.kind in BLURS for output in job.outputs) else run_project
-    visited = bytearray(project.video.length)
-    reason, saved_at = None, time.monotonic()
-    with closing(run(project, job.settings, stop=stop)) as steps:
-        try:
-            for step in steps:
-                project, frame = step.project, step.frame.index
-                visited[frame] = True
-                if time.monotonic() - saved_at > SAVE_SECONDS:
-                    save(project)
-                    saved_at = time.monotonic()
-                if not watcher.go_on(step.done, step.total):
-                    reason, report.cancelled = "interrupted", True
-                    break
-        except SiamtrackError as error:
-            if not any(visited):
-                raise
-            reason = str(error)
-    report.frames = visited.count(True)
-    if reason:
-        report.stopped = f"{reason}; tracking stopped at frame {frame}"
-    return project
+def _rescue(project: Project) -> Path | None:
+    """Keeps the tracking in the system's temporary folder, which may be on a disk with room."""
+    with suppress(OSError):
+        folder = Path(tempfile.mkdtemp(prefix="siamtrack-"))
+        with suppress(OutputError):
+            save_project(project, folder / "rescued.json")
+            return folder / "rescued.json"
+        folder.rmdir()
+    return None
 
 
 def _tally(project: Project, stop: int | None, report: Report) -> None:

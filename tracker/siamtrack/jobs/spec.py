@@ -1,17 +1,24 @@
 """One whole job, as `siamtrack track` or a row of a batch describes it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from siamtrack.effects.registry import DEFAULT_EFFECT, check_effect
 from siamtrack.errors import InputError
-from siamtrack.formats.boxes import Start
-from siamtrack.formats.exports import STANDARD_OUTPUT, choose_format
-from siamtrack.formats.moments import Absence, Moment
+from siamtrack.formats.boxes import Start, names_file, parse_box
+from siamtrack.formats.moments import Absence, Moment, parse_absence, parse_moment
+from siamtrack.formats.registry import STANDARD_OUTPUT, Masks, choose_format
+from siamtrack.geometry import Box
+from siamtrack.jobs.options import OPTIONS, settings_from
+from siamtrack.media.quality import DEFAULT_QUALITY
 from siamtrack.media.sources import is_live
 from siamtrack.projects.exporting import check_smoothing
-from siamtrack.projects.outputs import MASK_HEAD, NEED_MASKS, Output, check_effect
-from siamtrack.projects.project_file import is_project_file
+from siamtrack.projects.outputs import MASK_HEAD, Output, Place, weight_files
+from siamtrack.projects.project_file import is_project_file, load_project
 from siamtrack.settings import Settings
 
 
@@ -37,20 +44,29 @@ class Job:
     fps: float | None = None
     size: tuple[int, int] | None = None
     timeout: float = 10.0
+    certificate: Path | None = None
     relink: Path | None = None
     retrack: bool = False
+    force: bool = False
+    notes: Sequence[str] = ()  # for the user, from reading the job
 
     def __post_init__(self) -> None:
         check_smoothing(self.smooth)
         Settings(head=self.new_head, update=self.update or Settings.update)
         given = bool(self.starts or self.box_files or self.mask or self.like)
+        if self.certificate and not is_live(self.input):
+            raise InputError("--certificate is for streams")
+        if self.smooth and not self.outputs:
+            raise InputError("--smooth is for exports: a project keeps the raw track")
         if self.from_project:
             if self.mask or self.like:
                 raise InputError("a project takes corrections by --box, not --mask or --like")
             if self.fps or self.size:
                 raise InputError("--fps and --size are not for projects, which keep their own")
-            if not given and (self.frame or self.names or self.labels):
-                raise InputError("--frame, --name and --label go with a --box")
+            if not given and (self.frame or self.labels):
+                raise InputError("--frame and --label go with a --box")
+            if not given and self.names and not (self.head or self.update):
+                raise InputError("--name goes with a --box, a --head or an --update")
             return
         if not given:
             raise InputError("say what to track with --box X,Y,W,H, --mask or --like")
@@ -62,8 +78,8 @@ class Job:
             raise InputError("--size is for cameras: a file is tracked at its own size")
         if is_live(self.input) and not self.streams:
             raise InputError(
-                "--both-ways, --absent, --smooth, blur, follow and projects need a file, "
-                "not a camera or a stream: record it first"
+                "--both-ways, --absent, --smooth, projects and effects that look ahead, such as "
+                "blur, need a file, not a camera or a stream: record it first"
             )
 
     @property
@@ -74,46 +90,96 @@ class Job:
     def streams(self) -> bool:
         """Whether each frame can be written as soon as it is tracked."""
         kept = self.from_project or self.project_out or self.both_ways or self.absences
-        return not (kept or self.smooth or any(output.needs_whole_track for output in self.outputs))
+        return not (kept or self.smooth or any(o.traits.whole_track for o in self.outputs))
 
     @property
     def new_head(self) -> str:
-        masks = self.mask or any(output.kind in (*NEED_MASKS, "cutout") for output in self.outputs)
+        masks = self.mask or any(output.traits.masks >= Masks.WANTED for output in self.outputs)
         return self.head or (MASK_HEAD if masks else Settings.head)
 
-    def inputs(self) -> list[Path | None]:
+    def sources(self, with_video: bool = True) -> list[Path]:
+        """The user's files that its results depend on. For a project's video, it opens that."""
         source = None if is_live(self.input) else Path(self.input)
-        return [source, *self.box_files, self.mask, self.like, self.relink]
+        paths = [source, *self.box_files, self.mask, self.like, self.relink, self.certificate]
+        if source and self.from_project and with_video:
+            with suppress(InputError):  # running the job reports it
+                paths.append(load_project(source, check=False).video.path)
+        return [path for path in paths if path]
 
-    def places(self) -> list[tuple[Path, bool]]:
-        """Each path that it writes, and whether that is a folder."""
+    def inputs(self) -> list[Path]:
+        """Everything that it reads, but a project's video."""
+        return self.sources(with_video=False) + weight_files(self.settings)
+
+    def places(self) -> list[Place]:
         project = [(self.project_out, False)] if self.project_out else []
         return project + [place for output in self.outputs for place in output.places()]
 
+    def note_unused(self, what: str) -> str:
+        """A note that names input with no effect. A blur is refused: that input may have said
+        where or when the target is.
+        """
+        if any(output.traits.hides for output in self.outputs):
+            raise InputError(f"a blur will not run with {what} unused: rename or remove it")
+        return f"did not use {what}"
 
-def choose_outputs(
-    outs: Sequence[Path],
-    format_name: str | None = None,
-    video: Path | None = None,
-    effect: str | None = None,
-    crop: tuple[int, int] | None = None,
-) -> tuple[list[Output], Path | None]:
-    """The outputs, and where the project goes. `format_name` is that of the first of `outs`."""
-    outs = list(outs) or ([STANDARD_OUTPUT] if format_name else [])
-    effect = effect and effect.lower()
-    if effect and not video:
-        raise InputError("--effect needs --video, the file to write")
-    if crop and effect != "follow":
-        raise InputError("--crop goes with --effect follow")
+
+def build_job(source: str, given: Mapping[str, Any]) -> Job:
+    """From values of the types in OPTIONS, by name. A box may also be a Box, or a file's Path."""
+    values: dict[str, Any] = {name: given.get(name) for name in OPTIONS}
+    values |= {name: values[name] or [] for name, option in OPTIONS.items() if option.many}
+    words = ("head", "update", "effect", "quality")
+    values |= {name: values[name] and values[name].lower() for name in words}
+    boxes = [_box_or_file(box) if isinstance(box, str) else box for box in values["box"]]
+    outputs, project_out = _choose_outputs(values)
+    shared = {name: values[name] for name in ("device", "threads", "weights", "redetect")}
+    plain = "mask like both_ways smooth head update fps timeout certificate relink retrack force"
+    return Job(
+        source,
+        starts=[Start(box) for box in boxes if isinstance(box, Box)],
+        box_files=[box for box in boxes if isinstance(box, Path)],
+        names=values["name"],
+        labels=values["label"],
+        frame=None if values["frame"] is None else parse_moment(values["frame"]),
+        end=None if values["end"] is None else parse_moment(values["end"]),
+        absences=list(map(parse_absence, values["absent"])),
+        outputs=outputs,
+        project_out=project_out,
+        settings=settings_from(**shared),
+        size=_parse_size(values["size"]),
+        **{name: values[name] for name in plain.split() if values[name] is not None},
+    )
+
+
+def _box_or_file(text: str) -> Box | Path:
+    return Path(text) if names_file(text) else parse_box(text)
+
+
+def _parse_size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    between = r"\s*[xX,*\N{MULTIPLICATION SIGN}]\s*"
+    if not (size := re.fullmatch(rf"\s*([1-9]\d{{0,5}}){between}([1-9]\d{{0,5}})\s*", text)):
+        raise InputError(f"{text!r} is not a size such as 1280x720")
+    return int(size[1]), int(size[2])
+
+
+def _choose_outputs(values: Mapping[str, Any]) -> tuple[list[Output], Path | None]:
+    """The outputs, and where the project goes. The format is that of the first `out`."""
+    outs = list(values["out"]) or ([STANDARD_OUTPUT] if values["format"] else [])
     outputs, projects = [], []
     for number, path in enumerate(outs):
-        name = None if number else format_name
+        name = None if number else values["format"]
         if name is None and is_project_file(path):
             projects.append(path)
         else:
             outputs.append(Output(path, choose_format(path, name)))
     if len(projects) > 1 or outs.count(STANDARD_OUTPUT) > 1:
         raise InputError("--out can name one project, and standard output once")
-    if video:
-        outputs.append(Output(video, check_effect(effect or "annotate"), crop))
+    if values["video"]:
+        effect = check_effect(values["effect"] or DEFAULT_EFFECT)
+        crop, quality = _parse_size(values["crop"]), values["quality"] or DEFAULT_QUALITY
+        outputs.append(Output(values["video"], effect, crop, quality))
+    for name in ("effect", "crop", "quality"):
+        if values[name] and not values["video"]:
+            raise InputError(f"--{name} needs --video, the file to write")
     return outputs, next(iter(projects), None)

@@ -1,24 +1,27 @@
 """Jobs that write each frame as soon as it is tracked, and keep nothing: memory stays flat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, takewhile
 
-from siamtrack.errors import InputError, OutputError, SiamtrackError
-from siamtrack.formats.rows import Row
+from siamtrack.errors import InputError
+from siamtrack.formats.rows import Clip, Row
 from siamtrack.jobs.keyframes import find_start, first_frame, given_starts, stop_frame, with_starts
-from siamtrack.jobs.report import Report, Tally, Watcher
+from siamtrack.jobs.report import Report, Tally, account_of
 from siamtrack.jobs.spec import Job
 from siamtrack.media.sources import Frame, Source
-from siamtrack.projects.legs import Leg
-from siamtrack.projects.outputs import check_targets, open_outputs, subject_of
-from siamtrack.projects.sweep import Sweep
+from siamtrack.projects.delivery import clip_of, deliver, open_sinks
+from siamtrack.projects.legs import Leg, LegRunner
+from siamtrack.projects.outputs import check_targets
+from siamtrack.projects.progress import CancelledError, Progress
 from siamtrack.projects.target import FORWARD, Target
 from siamtrack.tracking.result import Result
 
 
-def stream_job(job: Job, source: Source, watcher: Watcher, as_it_goes: bool) -> Report:
-    targets = with_starts([], given_starts(job, source), job, source) if not job.like else []
+def stream_job(
+    job: Job, source: Source, progress: Progress, as_it_goes: bool, notes: list[str]
+) -> Report:
+    targets = [] if job.like else with_starts([], given_starts(job, source, notes), job, source)[0]
     start = min((min(t.keyframes) for t in targets), default=None)
     start = first_frame(job.frame, source) if start is None else start
     stop = stop_frame(job.end, source, start)
@@ -27,72 +30,60 @@ def stream_job(job: Job, source: Source, watcher: Watcher, as_it_goes: bool) -> 
         # A live source drops frames, so its frame numbers do not tell the time.
         frames = takewhile(lambda frame: seconds is None or frame.time <= seconds, read)
         if job.like:
-            found, first = find_start(job, frames, lambda f: watcher.go_on(f.index - start, None))
-            targets = with_starts([], [found], job, source)
+            found, first = find_start(job, frames, progress)
+            targets = with_starts([], [found], job, source)[0]
         elif (ready := next(frames, None)) is not None:
             first = ready
         else:
             raise InputError(f"{source.name} ended before frame {start}")
         check_targets(job.outputs, targets)
-        rows = _rows(chain([first], frames), targets, job)
-        # Tracking the first frame loads the weights: nothing is replaced until that has worked.
-        return _write(chain([next(rows)], rows), job, source, targets, stop, watcher, as_it_goes)
+        clip = clip_of(source, targets, first.index, stop)
+        report = Report([Tally(target.name) for target in targets], notes)
+        rows = _rows(chain([first], frames), targets, clip, job, report, progress)
+        with open_sinks(job.outputs, clip, as_it_goes) as sinks:
+            # Tracking the first frame loads the weights. If that fails, it is bad input.
+            delivery = deliver(chain([next(rows)], rows), sinks, clip, keep_partial=True)
+            delivery.commit(progress)
+    if delivery.unread:
+        raise BrokenPipeError
+    report.notes += delivery.notes
+    report.cancelled = isinstance(delivery.stopped, CancelledError)
+    tracked = f"frames {delivery.frames[0]}-{delivery.frames[-1]} were tracked"
+    if delivery.failures:
+        stopped = [f"{delivery.stopped}; {tracked}"] if delivery.stopped else []
+        report.stopped = account_of(stopped + delivery.failures, delivery.written)
+    elif delivery.stopped:
+        report.stopped = f"{delivery.stopped}; {tracked} and saved"
+    return report
 
 
-def _rows(frames: Iterator[Frame], targets: Sequence[Target], job: Job) -> Iterator[Row]:
+def _rows(
+    frames: Iterator[Frame],
+    targets: list[Target],
+    clip: Clip,
+    job: Job,
+    report: Report,
+    progress: Progress,
+) -> Iterator[Row]:
     legs = []
     for target in targets:
         keyframes = list(target.keyframes.items())
         lasts = [key - 1 for key, _ in keyframes[1:]]
         for (key, box), last in zip(keyframes, [*lasts, None], strict=True):
             legs.append(Leg(target, key, FORWARD, key, box, last))
-    sweep = Sweep(legs, job.settings)
-    subjects = {target.id: subject_of(target) for target in targets}
+    runner = LegRunner(legs, job.settings)
+    places = {target.id: place for place, target in enumerate(targets)}
     for frame in frames:
-        advances = sorted(sweep.advance(frame), key=lambda advance: advance.leg.target.id)
-        results = {subjects[leg.target.id]: result for leg, _, result in advances if result}
-        yield Row(frame.index, frame.time, results, frame.image)
-
-
-def _write(
-    rows: Iterator[Row],
-    job: Job,
-    source: Source,
-    targets: Sequence[Target],
-    stop: int | None,
-    watcher: Watcher,
-    as_it_goes: bool,
-) -> Report:
-    tallies = {target.id: Tally(target.name) for target in targets}
-    report = Report(list(tallies.values()))
-    start = min(min(target.keyframes) for target in targets)
-    failure: SiamtrackError | None = None
-    try:
-        with open_outputs(job.outputs, source, targets, as_it_goes=as_it_goes) as outputs:
-            try:
-                for row in rows:
-                    outputs.write(row)
-                    report.frames += 1
-                    for subject, result in row.results.items():
-                        _count(tallies[subject.id], row.index, result)
-                    end = (
-                        None if source.length is None else min(source.length, stop or source.length)
-                    )
-                    if not watcher.go_on(report.frames, end and end - start):
-                        report.cancelled = True
-                        break
-            except SiamtrackError as error:
-                failure = error
-        report.notes += outputs.notes()
-    except OutputError as error:
-        if not report.frames:
-            raise
-        report.stopped = f"{failure or error}; stopped after frame {start + report.frames - 1}"
-        return report
-    if failure or report.cancelled:
-        kept = f"frames {start}-{start + report.frames - 1}" if report.frames else "no frames"
-        report.stopped = f"{failure or 'interrupted'}; {kept} were tracked and saved"
-    return report
+        steps = runner.advance(frame)
+        results = {places[leg.target.id]: result for leg, _, result in steps if result}
+        for place, result in results.items():
+            _count(report.tallies[place], frame.index, result)
+        report.frames += 1
+        ordered = {clip.subjects[place]: results[place] for place in sorted(results)}
+        yield Row(frame.index, frame.time, ordered, frame.image)
+        length = clip.source.length
+        total = length and min(length, clip.frames.stop) - clip.frames.start
+        progress.advance(report.frames, total)
 
 
 def _count(tally: Tally, frame: int, result: Result) -> None:

@@ -1,30 +1,43 @@
-"""A table of jobs, one a row."""
+"""A table of jobs, one a row. Its columns are the options of `siamtrack track`."""
 
 import os
+import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
+from siamtrack.effects.registry import DEFAULT_EFFECT, EFFECTS
 from siamtrack.errors import InputError, SiamtrackError
-from siamtrack.formats.boxes import BOX_ALIASES, BOX_COLUMNS, names_file, start_of
-from siamtrack.formats.exports import FORMATS, STANDARD_OUTPUT, choose_format
-from siamtrack.formats.moments import parse_moment_cell
-from siamtrack.formats.table import Record, read_table
-from siamtrack.jobs.spec import Job, choose_outputs
+from siamtrack.formats.box_columns import (
+    BOX_COLUMNS,
+    END_COLUMNS,
+    FRAME_COLUMNS,
+    SHAPE_COLUMNS,
+    box_column,
+)
+from siamtrack.formats.boxes import box_of, moment_of, names_file
+from siamtrack.formats.registry import FORMATS, STANDARD_OUTPUT, choose_format
+from siamtrack.formats.table import (
+    Layout,
+    Record,
+    describe_unused,
+    read_table,
+    without_remark,
+    words_of,
+)
+from siamtrack.formats.text import read_text
+from siamtrack.jobs.options import OPTIONS
+from siamtrack.jobs.spec import Job, build_job
 from siamtrack.media.sources import is_live
-from siamtrack.settings import Settings
 
-_OPTIONS = ("mask", "like", "end", "both_ways", "smooth", "fps", "head", "update", "redetect")
-COLUMNS = ("input", "video", "out", "format", "effect", *BOX_COLUMNS, *_OPTIONS)
-ALIASES = {
-    **BOX_ALIASES,
-    **dict.fromkeys(("file", "filename", "path", "source"), "input"),
-    **{"output": "out", "start": "frame", "start_frame": "frame", "end_frame": "end"},
-    "bothways": "both_ways",
-}
-_YES, _NO = ("yes", "y", "true", "1", "x", "on"), ("no", "n", "false", "0", "off")
 MOST_JOBS = 100_000
+MOST_BYTES = 32 << 20
+_INPUT_HEADINGS = "file, filename, file name, path, source, input file, input video, input path"
+_YES, _NO = ("yes", "y", "true", "1", "x", "on"), ("no", "n", "false", "0", "off")
+_MOMENTS = {"frame": FRAME_COLUMNS, "end": END_COLUMNS}
 
 
 @dataclass(frozen=True)
@@ -34,85 +47,133 @@ class Entry:
     where: str
     job: Job | None
     fault: str | None = None
+    named: tuple[Path, ...] = ()  # what a faulty row reads, which no other may write
 
 
-def read_jobs(
-    path: Path, results: Path, settings: Settings, head: str | None = None
-) -> list[Entry]:
-    """Paths are relative to the file. A row that names no output writes into `results`."""
-    records = read_table(path, COLUMNS, ("input", "video"), ALIASES)
+def read_jobs(path: Path, results: Path, defaults: Mapping[str, Any] | None = None) -> list[Entry]:
+    """Paths are relative to the file. A row that names no output writes into `results`.
+
+    `defaults` holds options for the rows that leave them empty.
+    """
+    text = read_text(path, MOST_BYTES, f"a table of at most {MOST_JOBS:,} jobs")
+    records = read_table(path, text, _layout(), MOST_JOBS + 1)
     if records is None:
         raise InputError(
             f"{path} needs a header row that names its columns, such as: input,box,out"
         )
     if not 0 < len(records) <= MOST_JOBS:
-        raise InputError(f"{path} holds {len(records)} jobs: a batch takes from 1 to {MOST_JOBS:,}")
-    reader = _Reader(path.absolute().parent, results.absolute(), settings, head)
+        count = "too many" if records else "no"
+        raise InputError(f"{path} holds {count} jobs: a batch takes from 1 to {MOST_JOBS:,}")
     # With no `input` column, `video` can only mean the input.
     column = "input" if any("input" in record.cells for record in records) else "video"
-    entries = []
-    for record in records:
-        try:
-            entries.append(Entry(record.where, reader.job(record, column)))
-        except SiamtrackError as error:
-            entries.append(Entry(record.where, None, str(error)))
-    return entries
+    reader = _Reader(path.absolute().parent, results.absolute(), column, defaults or {})
+    return list(map(reader.entry, records))
+
+
+def _layout() -> Layout:
+    """An effect's name is a column too, of yes or no."""
+    others = {name: option.headings for name, option in OPTIONS.items()}
+    others |= {"input": _INPUT_HEADINGS} | dict.fromkeys(EFFECTS, "")
+    columns = {
+        frozenset(words_of(heading)): name
+        for name, headings in others.items()
+        for heading in filter(None, [name, *headings.split(",")])
+    }
+
+    def column_of(heading: str) -> str | None:
+        plain = columns.get(frozenset(words_of(without_remark(heading))))
+        if plain in (None, "box", *_MOMENTS):  # a remark on these may change their meaning
+            return box_column(heading) or plain
+        return columns.get(frozenset(words_of(heading)), plain)
+
+    return Layout([*others, *BOX_COLUMNS, *END_COLUMNS], ("input", "video"), column_of)
 
 
 class _Reader:
-    def __init__(self, folder: Path, results: Path, settings: Settings, head: str | None) -> None:
-        self._folder, self._results, self._settings, self._head = folder, results, settings, head
+    def __init__(
+        self, folder: Path, results: Path, input_column: str, defaults: Mapping[str, Any]
+    ) -> None:
+        self._folder, self._results = folder, results
+        self._input_column, self._defaults = input_column, defaults
         self._stems: Counter[str] = Counter()
 
-    def job(self, record: Record, input_column: str) -> Job:
-        cells = dict(record.cells)
-        source = self._path(cells.pop(input_column, None))
-        if source is None:
-            raise InputError("the row names no input")
+    def entry(self, record: Record) -> Entry:
+        try:
+            return Entry(record.where, self._job(record))
+        except SiamtrackError as error:
+            read = (self._input_column, "box", "mask", "like", "relink")
+            named = (self._path(record.cells[name]) for name in read if name in record.cells)
+            return Entry(record.where, None, str(error), tuple(named))
+
+    def _job(self, record: Record) -> Job:
+        cells = record.cells
+        if self._input_column not in cells:
+            raise InputError(record.fault or "the row names no input")
+        source = self._path(cells[self._input_column])
         stem = self._unused(source.stem)  # first, so that mending a row renames no other's output
         if record.fault:
             raise InputError(record.fault)
-        if "://" in record.cells[input_column] or is_live(source):
+        if "://" in cells[self._input_column] or is_live(source):
             raise InputError("a batch takes files, not cameras or streams")
-        words = {key: cells[key].lower() for key in ("head", "update", "redetect") if key in cells}
-        out, video = self._path(cells.get("out")), self._path(cells.get("video"))
-        if "effect" in cells and not video:
-            video = self._results / f"{stem}.mp4"
-        if not out and ("format" in cells or not video):
-            name = choose_format(Path("any.csv"), cells.get("format"))
-            out = self._results / f"{stem}{FORMATS[name].suffix or '-' + name}"
         if cells.get("out") == str(STANDARD_OUTPUT):
             raise InputError("a batch cannot write to standard output")
-        outputs, project_out = choose_outputs(
-            [out] if out else [], cells.get("format"), video, cells.get("effect")
-        )
-        in_file = names_file(cells.get("box", ""), self._folder)
-        typed = not in_file and cells.keys() & {"box", "x", "y", "w", "h"}
-        return Job(
-            str(source),
-            starts=[start_of(record)] if typed else [],
-            box_files=list(filter(None, [self._path(cells["box"])] if in_file else [])),
-            mask=self._path(cells.get("mask")),
-            like=self._path(cells.get("like")),
-            names=[cells["name"]] if "name" in cells else [],
-            labels=[cells["label"]] if "label" in cells else [],
-            frame=parse_moment_cell(cells["frame"]) if "frame" in cells else None,
-            end=parse_moment_cell(cells["end"]) if "end" in cells else None,
-            both_ways=_flag(cells.get("both_ways", "no")),
-            outputs=outputs,
-            project_out=project_out,
-            smooth=record.number("smooth") if "smooth" in cells else 0,
-            settings=replace(
-                self._settings, redetect=words.get("redetect", self._settings.redetect)
-            ),
-            head=words.get("head", self._head),
-            update=words.get("update"),
-            fps=record.number("fps") if "fps" in cells else None,
-        )
+        values, used = self._values(record)
+        if "effect" in values and "video" not in values:
+            values["video"] = self._results / f"{stem}.mp4"
+        if "out" not in values and ("format" in values or "video" not in values):
+            name = choose_format(Path("any.csv"), values.get("format"))
+            kind = FORMATS[name]
+            ending = f"-{name}" if kind.folder_writer else kind.suffix
+            values["out"] = [self._results / f"{stem}{ending}"]
+        job = build_job(str(source), {**self._defaults, **values})
+        if unused := record.unused(used):
+            return replace(job, notes=[job.note_unused(describe_unused(unused))])
+        return job
 
-    def _path(self, text: str | None) -> Path | None:
-        if text is None:
-            return None
+    def _values(self, record: Record) -> tuple[dict[str, Any], set[str]]:
+        """The options as the command would pass them, and the columns that gave them."""
+        cells, values, used = record.cells, {}, {self._input_column}
+        for name in (cells.keys() & OPTIONS.keys()) - {"box", *_MOMENTS, *used}:
+            values[name] = self._value(record, name)
+        used |= values.keys()
+        for name, columns in _MOMENTS.items():
+            values[name], column = moment_of(record, columns)
+            used.add(column)
+        if names_file(cells.get("box", ""), self._folder):
+            values["box"] = [self._path(cells["box"])]
+            used.add("box")
+        elif (cells.keys() & SHAPE_COLUMNS) - {"w", "h"}:
+            box, columns_used = box_of(record)
+            values["box"] = [box]
+            used |= columns_used
+        for effect in cells.keys() & EFFECTS.keys():
+            used.add(effect)
+            wanted, asked = _flag(record, effect), values.get("effect", "").lower()
+            if asked and wanted != (asked == effect):
+                raise InputError(f"{record.headings[effect]!r} contradicts the effect {asked}")
+            if wanted:
+                values["effect"] = effect
+        for heading in record.unknown:  # such as `blur faces`: a sharp video would be a leak
+            if values.get("effect", DEFAULT_EFFECT) == DEFAULT_EFFECT and (
+                {"effect", *EFFECTS} & set(words_of(heading))
+            ):
+                raise InputError(f"unknown column {heading!r}: did you mean 'effect'?")
+        return values, used
+
+    def _value(self, record: Record, name: str) -> Any:
+        option, text = OPTIONS[name], record.cells[name]
+        if name == "absent":  # a comma may also be a decimal one
+            between = r"[;,]" if re.fullmatch(r"[\d\s,;-]+", text) else r";|,\s"
+            return [part for part in re.split(between, text) if part.strip()]
+        value: Any = self._path(text) if option.type is Path else text
+        if option.type is bool:
+            value = _flag(record, name)
+        elif option.type in (int, float):
+            value = record.number(name)
+            value = int(value) if option.type is int and value.is_integer() else value
+        return [value] if option.many else value
+
+    def _path(self, text: str) -> Path:
         # The table may come from another system, with its own slashes and its own form of accents.
         local = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (never raises)
         spellings = (text, local, normalize("NFC", local), normalize("NFD", local))
@@ -128,7 +189,7 @@ class _Reader:
         return chosen
 
 
-def _flag(text: str) -> bool:
-    if text.lower() not in _YES + _NO:
-        raise InputError(f"both_ways must be yes or no, not {text!r}")
-    return text.lower() in _YES
+def _flag(record: Record, column: str) -> bool:
+    if (text := record.cells[column].lower()) not in _YES + _NO:
+        raise InputError(f"{record.headings[column]} must be yes or no, not {text!r}")
+    return text in _YES

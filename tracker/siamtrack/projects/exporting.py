@@ -1,46 +1,60 @@
-"""Writing a project's results, with progress and cancelling."""
+"""Finishing a project's tracking, and writing its results."""
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from siamtrack.errors import InputError, SiamtrackError
-from siamtrack.formats.rows import ABSENT, Row
+from siamtrack.formats.registry import Masks
+from siamtrack.formats.rows import ABSENT, Clip, Row, Trajectory
 from siamtrack.geometry import Box
-from siamtrack.media.sources import Source
-from siamtrack.projects.outputs import (
-    BLURS,
-    Output,
-    check_places,
-    check_targets,
-    open_outputs,
-    subject_of,
-)
+from siamtrack.projects.delivery import Delivery, as_stoppage, clip_of, deliver, open_sinks
+from siamtrack.projects.outputs import MASK_HEAD, Output, check_places, check_targets, weight_files
 from siamtrack.projects.privacy import place_unknown, track_for_blur
+from siamtrack.projects.progress import UNWATCHED, CancelledError, Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.review import describe_stretches
-from siamtrack.projects.running import DEFAULT_SETTINGS
+from siamtrack.projects.running import DEFAULT_SETTINGS, run_project
+from siamtrack.projects.sinks import Sink
 from siamtrack.projects.smoothing import smoothed_boxes
-from siamtrack.projects.target import Target
+from siamtrack.projects.target import BACKWARD, FORWARD, Target
 from siamtrack.projects.track import State, stretches
 from siamtrack.settings import Settings
 
-Progress = Callable[[int, int | None], None]  # frames done, and of how many
 MOST_SMOOTHING = 1000
 
 
-class CancelledError(SiamtrackError):
-    """The user stopped the work."""
-
-
 @dataclass(frozen=True)
+class Export:
+    """What to write, and how."""
+
+    outputs: Sequence[Output]
+    settings: Settings = DEFAULT_SETTINGS
+    smooth: float = 0  # frames
+    stop: int | None = None
+    track: bool = True  # whether to track what is left first; a blur always does
+    fetch_masks: bool = True  # whether to track a copy again, for an output that wants masks
+    keep_partial: bool = False  # whether an error or cancelling keeps what there is, not raises
+
+    def __post_init__(self) -> None:
+        check_smoothing(self.smooth)
+
+    @property
+    def hides(self) -> bool:
+        return any(output.traits.hides for output in self.outputs)
+
+
+@dataclass
 class Exported:
-    project: Project  # with whatever a blur had to track first
-    notes: list[str]  # one line each, for the user
-    blurred_whole: list[range]
-    stopped: str | None = None  # why outputs that were kept end early
+    project: Project  # with whatever had to be tracked first
+    notes: list[str] = field(default_factory=list)  # one line each, for the user
+    tracked: int = 0  # frames
+    written: list[str] = field(default_factory=list)  # the outputs that hold all the results
+    problems: list[str] = field(default_factory=list)  # what ended early or failed, and why
+    failed: bool = False  # whether one of those is an output that could not be written
+    cancelled: bool = False
 
 
 def export_project(
@@ -50,76 +64,44 @@ def export_project(
     settings: Settings = DEFAULT_SETTINGS,
     smooth: float = 0,
     stop: int | None = None,
-    progress: Progress = lambda done, total: None,
-    cancelled: Callable[[], bool] = lambda: False,
+    progress: Callable[[int, int | None], None] = UNWATCHED.report,
+    cancelled: Callable[[], bool] = UNWATCHED.cancelled,
 ) -> Exported:
     """Writes the results as they stand, over any earlier outputs. A blur finishes the tracking
     first. `smooth` is in frames. After CancelledError or any other error, nothing has changed.
     """
-    check_smoothing(smooth)
-    check_targets(outputs, project.targets)
-    check_places([p for output in outputs for p in output.places()], [project.video.path], True)
+    export = Export(outputs, settings, smooth, stop, track=False)
+    places = [place for output in outputs for place in output.places()]
+    check_places(places, [project.video.path, *weight_files(settings)], force=True)
     project.video.check()
-
-    def go_on(done: int, total: int) -> bool:
-        progress(done, total)
-        if cancelled():
-            raise CancelledError("the export was cancelled")
-        return True
-
-    if any(output.kind in BLURS for output in outputs):
-        with closing(track_for_blur(project, settings, stop=stop)) as steps:
-            for step in steps:
-                project = step.project
-                go_on(step.done, step.total)
-
-    return write_project(project, outputs, smooth, stop, go_on)
+    return finish_and_export(project, export, Progress(progress, cancelled))
 
 
-def write_project(
+def finish_and_export(
     project: Project,
-    outputs: Sequence[Output],
-    smooth: float,
-    stop: int | None,
-    go_on: Callable[[int, int], bool],
-    keep_partial: bool = False,
+    export: Export,
+    progress: Progress = UNWATCHED,
+    keep: Callable[[Project, bool], None] = lambda project, last: None,
 ) -> Exported:
-    """If `go_on(done, total)` says no after a frame, the outputs end there, and are kept.
-    With `keep_partial`, they are kept too if the video turns out to be damaged.
+    """`keep` gets the project after each tracked frame, and a last time before any writing.
+
+    The caller has checked the outputs' places.
     """
-    targets = [target for target in project.targets if target.keyframes]
-    length = project.video.length
-    blurring = any(output.kind in BLURS for output in outputs)
-    columns = [target.columns(0, length) for target in targets]
-    known = np.flatnonzero(np.any([c.states != State.UNTRACKED for c in columns], 0))
-    frames = range(length) if blurring else range(known[0], known[-1] + 1)
-    frames = range(frames.start, frames.stop if stop is None else min(stop, frames.stop))
-    if not frames:
-        raise InputError(f"nothing is tracked before frame {stop}")
-    steadied = [smoothed_boxes(c, smooth) for c in columns] if smooth else None
-    with (
-        project.video.open() as source,
-        open_outputs(outputs, source, targets, project.video) as opened,
-        closing(_rows(source, targets, frames, outputs, steadied)) as rows,
-    ):
-        done, stopped = 0, None
-        try:
-            for done, row in enumerate(rows, 1):
-                opened.write(row)
-                if not go_on(done, len(frames)):
-                    break
-        except InputError as error:
-            if not (keep_partial and done):
-                raise
-            stopped = f"{error}; the frames before it were written"
-    notes, whole = opened.notes(), []
-    if blurring:
-        whole = stretches(place_unknown(targets, length)[:done])
-    if whole:
-        listed = describe_stretches(whole, most=None)
-        notes.append(f"blurred the whole frame where a target's place is unknown: frames {listed}")
-        notes.append("to keep those frames sharp, draw a box on them or mark the target absent")
-    return Exported(project, notes, whole, stopped)
+    check_targets(export.outputs, project.targets)
+    exported = Exported(project)
+    backward = export.hides or project.both_ways
+    start = 0 if backward else _known_frames(_boxed(project), project.video.length).start
+    with project.video.open() as source:
+        clip = clip_of(source, _boxed(project), start, export.stop)
+        with open_sinks(export.outputs, clip) as sinks:
+            if export.hides or export.track:
+                _finish_tracking(exported, export, progress, keep)
+            keep(exported.project, True)
+            _write_all(exported, export, sinks, clip, progress)
+    ignoring = [output.kind for output in export.outputs if not output.traits.smooths]
+    if export.smooth and ignoring:
+        exported.notes.append(f"smoothing does not apply to {' or '.join(ignoring)}")
+    return exported
 
 
 def check_smoothing(frames: float) -> None:
@@ -127,27 +109,169 @@ def check_smoothing(frames: float) -> None:
         raise InputError(f"smoothing must be from 0 to {MOST_SMOOTHING} frames, not {frames:g}")
 
 
+def _finish_tracking(
+    exported: Exported, export: Export, progress: Progress, keep: Callable[[Project, bool], None]
+) -> None:
+    progress.stage("Tracking")
+    run = track_for_blur if export.hides else run_project
+    visited = bytearray(exported.project.video.length)
+    with closing(run(exported.project, export.settings, stop=export.stop)) as steps:
+        try:
+            for step in steps:
+                exported.project, frame = step.project, step.frame.index
+                visited[frame] = True
+                keep(step.project, False)
+                progress.advance(step.done, step.total)
+        except (SiamtrackError, MemoryError) as error:
+            if not (export.keep_partial and any(visited)):
+                raise
+            exported.cancelled = isinstance(error, CancelledError)
+            exported.problems.append(f"{as_stoppage(error)}; tracking stopped at frame {frame}")
+    exported.tracked = visited.count(True)
+
+
+def _write_all(
+    exported: Exported, export: Export, sinks: list[Sink], clip: Clip, progress: Progress
+) -> None:
+    project = exported.project
+    unmasked = [target.name for target in _boxed(project) if target.head != MASK_HEAD]
+    fetching = [s for s in sinks if s.output.traits.masks == Masks.WANTED]
+    fetching = fetching if unmasked and export.fetch_masks else []
+    # The quick outputs go first, so that they are safe whatever happens to the slow ones.
+    quick = [s for s in sinks if not s.output.traits.images and s not in fetching]
+    slow = [s for s in sinks if s not in quick and s not in fetching]
+    commits = []
+    for group in filter(None, (quick, slow, fetching)):
+        watching = progress
+        if export.keep_partial and group is quick:
+            watching = replace(progress, cancelled=UNWATCHED.cancelled)
+        elif exported.cancelled:
+            exported.problems.append(f"not written: {', '.join(sink.name for sink in group)}")
+            continue
+        targets = _boxed(project)
+        if group is fetching:
+            try:
+                targets = _boxed(_with_masks(project, export, progress))
+            except SiamtrackError as error:
+                if not export.keep_partial:
+                    raise
+                exported.cancelled = isinstance(error, CancelledError)
+                exported.problems.append(f"{error}; not written: {group[0].name}")
+                continue
+            note = f"tracked {', '.join(unmasked)} again with {MASK_HEAD}, for this export's masks"
+            exported.notes.append(note)
+        progress.stage("Exporting")
+        delivery = _write(targets, project.video.length, export, group, clip, watching)
+        if export.keep_partial:
+            _commit(delivery, exported, progress)
+        else:
+            commits.append(delivery)
+    for delivery in commits:
+        _commit(delivery, exported, progress)
+
+
+def _commit(delivery: Delivery, exported: Exported, progress: Progress) -> None:
+    delivery.commit(progress)
+    exported.notes += delivery.notes
+    exported.problems += delivery.failures
+    exported.failed |= bool(delivery.failures)
+    if delivery.stopped is None:
+        exported.written += delivery.written
+        return
+    exported.cancelled |= isinstance(delivery.stopped, CancelledError)
+    ending = f"frames {describe_stretches([delivery.frames])}" if delivery.frames else ""
+    kept = f"wrote {ending} to {', '.join(delivery.written)}" if delivery.written else "not written"
+    exported.problems.append(f"{delivery.stopped}; {kept}")
+
+
+def _write(
+    targets: Sequence[Target],
+    length: int,
+    export: Export,
+    sinks: Sequence[Sink],
+    clip: Clip,
+    progress: Progress,
+) -> Delivery:
+    traits = [sink.output.traits for sink in sinks]
+    hides = any(kind.hides for kind in traits)
+    frames = range(length) if hides else _known_frames(targets, length)
+    frames = range(frames.start, min(frames.stop, length if export.stop is None else export.stop))
+    if not frames:
+        raise InputError(f"nothing is tracked before frame {export.stop}")
+    if export.smooth or any(kind.whole_track for kind in traits):
+        clip = replace(clip, tracks=[trajectory_of(t, length, export.smooth) for t in targets])
+    masks, images = any(kind.masks for kind in traits), any(kind.images for kind in traits)
+    with closing(_rows(clip, targets, frames, masks, images, export.smooth > 0, progress)) as rows:
+        delivery = deliver(rows, sinks, clip, export.keep_partial)
+    if hides:
+        unknown = np.any([track.unknown for track in clip.tracks], 0)[: delivery.frames.stop]
+        if listed := describe_stretches(stretches(unknown), most=None):
+            delivery.notes += [
+                f"blurred the whole frame where a target's place is unknown: frames {listed}",
+                "to keep those frames sharp, draw a box on them or mark the target absent",
+            ]
+    return delivery
+
+
+def trajectory_of(target: Target, length: int, smooth: float = 0) -> Trajectory:
+    columns = target.columns(0, length)
+    smoothed = smoothed_boxes(columns, smooth) if smooth else columns.boxes
+    sure = columns.scores >= target.tuning.sure
+    return Trajectory(columns.boxes, smoothed, sure, place_unknown([target], length))
+
+
 def _rows(
-    source: Source,
+    clip: Clip,
     targets: Sequence[Target],
     frames: range,
-    outputs: Sequence[Output],
-    steadied: list[np.ndarray] | None,
+    masks: bool,
+    images: bool,
+    smooth: bool,
+    progress: Progress,
 ) -> Generator[Row, None, None]:
-    masks = any(output.uses_masks for output in outputs)
-    subjects = list(map(subject_of, targets))
-
-    def row(index: int, time: float, image: np.ndarray | None = None) -> Row:
-        results = {}
-        for number, target in enumerate(targets):
-            result = ABSENT if target.is_absent(index) else target.result(index, masks)
-            if result is not None and steadied and not result.lost:
-                result = replace(result, box=Box(*steadied[number][index].tolist()))
-            if result is not None:
-                results[subjects[number]] = result
-        return Row(index, time, results, image)
-
-    if any(output.needs_images for output in outputs):
-        yield from (row(f.index, f.time, f.image) for f in source.frames(frames.start, frames.stop))
+    source = clip.source
+    if images:
+        moments = source.frames(frames.start, frames.stop)
     else:
-        yield from (row(index, source.time_of(index)) for index in frames)
+        moments = ((index, source.time_of(index), None) for index in frames)  # type: ignore[misc]
+    with closing(moments):
+        for done, (index, time, image) in enumerate(moments, 1):
+            results = {}
+            for number, target in enumerate(targets):
+                result = ABSENT if target.is_absent(index) else target.result(index, masks)
+                if result is not None and smooth and not result.lost:
+                    result = replace(result, box=Box(*clip.tracks[number].smoothed[index].tolist()))
+                if result is not None:
+                    results[clip.subjects[number]] = result
+            yield Row(index, time, results, image)
+            progress.advance(done, len(frames))
+
+
+def _with_masks(project: Project, export: Export, progress: Progress) -> Project:
+    """A copy in which each target is tracked by the mask head, over the frames that it was."""
+    progress.stage("Tracking masks")
+    for target in _boxed(project):
+        if target.head != MASK_HEAD:
+            known = _known_frames([target], project.video.length)
+            stop = known.stop if export.stop is None else min(known.stop, export.stop)
+            project = project.with_target(target.with_head(MASK_HEAD))
+            both_ways = project.both_ways or known.start < min(target.keyframes)
+            ways = (FORWARD, BACKWARD) if both_ways else (FORWARD,)
+            run = run_project(
+                project, export.settings, ways, start=known.start, stop=stop, only=[target.id]
+            )
+            with closing(run) as steps:
+                for step in steps:
+                    project = step.project
+                    progress.advance(step.done, step.total)
+    return project
+
+
+def _boxed(project: Project) -> list[Target]:
+    return [target for target in project.targets if target.keyframes]
+
+
+def _known_frames(targets: Sequence[Target], length: int) -> range:
+    states = [target.columns(0, length).states != State.UNTRACKED for target in targets]
+    known = np.flatnonzero(np.any(states, 0))
+    return range(known[0], known[-1] + 1)

@@ -1,25 +1,32 @@
-"""What is left to track. A leg is one tracker's journey from a keyframe towards the next."""
+"""Planning and running legs. A leg is one tracker's run from a keyframe towards the next."""
 
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from siamtrack import Tracker, update_all
 from siamtrack.geometry import Box, overlap
+from siamtrack.media.frames import Frame, Frames, Source
 from siamtrack.projects.target import FORWARD, Target
 from siamtrack.projects.track import Columns, State
+from siamtrack.settings import Settings
 from siamtrack.tracking.result import Result
 
 REPLAY_FRAMES = 250  # this near its keyframe, an interrupted leg starts again from the keyframe
 RESTART_FRAMES = 30  # otherwise from the surest of its last few boxes
-AGREEING_OVERLAP, AGREEING_FRAMES = 0.6, 5
+AGREEING_OVERLAP = 0.6  # IoU above which two boxes are on the same object
+AGREEING_FRAMES = 5
+SEEK_FRAMES = 30  # an idle stretch longer than this is skipped by seeking
 
 
 @dataclass
 class Leg:
-    """Fills every frame that has no box. It overwrites boxes tracked from another keyframe for as
-    long as it is the better witness: until it joins them, loses the target, or is both further
-    from its keyframe and less sure.
+    """Fills every frame that has no box. It also overwrites boxes tracked from another keyframe,
+    until it agrees with them, loses the target, or is both further from its own keyframe and lower
+    in score.
     """
 
     target: Target
@@ -99,3 +106,76 @@ def _plan_leg(
     last_gap = int(stretch[gaps[-1]]) if len(gaps) else None
     last = int(stretch[states != State.ABSENT][-1])
     return Leg(target, keyframe, direction, first, box, last, last_gap, trusted=pending)
+
+
+class LegStep(NamedTuple):
+    """What one leg did on one frame."""
+
+    leg: Leg
+    tracker: Tracker
+    result: Result | None  # None if the track keeps what it has
+
+
+class LegRunner:
+    """Runs legs that go the same way, in one pass that decodes each frame once. It keeps no
+    results, so memory stays flat however long the source is.
+    """
+
+    def __init__(self, legs: Iterable[Leg], settings: Settings) -> None:
+        self._waiting = sorted(legs, key=lambda leg: -leg.first * leg.direction)
+        self._active: list[tuple[Leg, Tracker]] = []
+        self._settings = settings
+
+    def over(self, source: Source) -> Generator[tuple[Frame, list[LegStep]], None, None]:
+        """Reads only the parts of the source that the legs need."""
+        while self._waiting:
+            leg = self._waiting[-1]
+            with closing(_frames(source, leg)) as frames:
+                for frame in frames:
+                    if steps := self.advance(frame):
+                        yield frame, steps
+                    if not self._active and self._idle_after(frame.index):
+                        break
+                else:
+                    return
+
+    def advance(self, frame: Frame) -> list[LegStep]:
+        steps = self._update(frame) + self._start(frame)
+        for leg, _ in self._active:
+            leg.ended |= frame.index == leg.last
+        self._active = [(leg, tracker) for leg, tracker in self._active if not leg.ended]
+        return steps
+
+    def _idle_after(self, index: int) -> bool:
+        return not self._waiting or abs(self._waiting[-1].first - index) > SEEK_FRAMES
+
+    def _update(self, frame: Frame) -> list[LegStep]:
+        present = [pair for pair in self._active if not pair[0].target.is_absent(frame.index)]
+        results = update_all([tracker for _, tracker in present], frame.image) if present else []
+        found = {id(leg): result for (leg, _), result in zip(present, results, strict=True)}
+        steps = []
+        for leg, tracker in self._active:
+            result = found.get(id(leg))
+            accepted = result is not None and leg.accepts(frame.index, result)
+            steps.append(LegStep(leg, tracker, result if accepted else None))
+        return steps
+
+    def _start(self, frame: Frame) -> list[LegStep]:
+        steps = []
+        while self._waiting and _is_due(self._waiting[-1], frame.index):
+            leg = self._waiting.pop()
+            tracker = Tracker.from_settings(leg.target.settings(self._settings))
+            result = tracker.init(frame.image, leg.box)
+            self._active.append((leg, tracker))
+            steps.append(LegStep(leg, tracker, result if leg.first == leg.origin else None))
+        return steps
+
+
+def _is_due(leg: Leg, index: int) -> bool:
+    return (index - leg.first) * leg.direction >= 0
+
+
+def _frames(source: Source, leg: Leg) -> Frames:
+    if leg.direction == FORWARD:
+        return source.frames(leg.first)
+    return source.frames_backward(leg.first)

@@ -12,13 +12,13 @@ from siamtrack.tracking.result import Result
 DAMAGED = "a mask in the project is damaged: track it afresh with --retrack"
 
 
-class Shape(NamedTuple):
+class PackedMask(NamedTuple):
     window: tuple[int, ...]  # x, y, w, h of the set pixels, then the frame's width and height
     bits: bytes  # the window's pixels, row by row, eight to a byte, deflated
     corners: tuple[float, ...]  # the rotated box, or nothing
 
     @classmethod
-    def of(cls, result: Result) -> "Shape | None":
+    def of(cls, result: Result) -> "PackedMask | None":
         if result.mask is None or result.lost:
             return None
         x, y, w, h = map(int, Box.of_mask(result.mask) or (0, 0, 0, 0))

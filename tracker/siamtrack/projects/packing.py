@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from siamtrack.errors import InputError
-from siamtrack.projects.packed_mask import DAMAGED, Shape
+from siamtrack.projects.packed_mask import DAMAGED, PackedMask
 from siamtrack.projects.track import BLOCK_FRAMES, COLUMN_COUNT, STATE, Block, State, Track
 from siamtrack.projects.video import Video
 
@@ -37,7 +37,7 @@ def _pack_block(block: Block) -> dict[str, Any]:
     return _packed[block]
 
 
-def _pack_shape(row: int, shape: Shape) -> str:
+def _pack_shape(row: int, shape: PackedMask) -> str:
     numbers = (row, *shape.window[:4], *shape.corners)
     return " ".join([b64encode(shape.bits).decode(), *map(str, numbers)])
 
@@ -50,18 +50,18 @@ def _unpack_block(record: dict[str, Any], video: Video) -> tuple[int, Block]:
     sound = inflater.eof and 0 <= values[STATE].min() <= values[STATE].max() <= State.FILLED
     if offset or not 0 <= number * BLOCK_FRAMES < video.length or not sound:
         raise ValueError(f"the results from frame {record['start']} are damaged")
-    block = Block(values, _PackedShapes(record["masks"], video.size))
+    block = Block(values, _LazyMasks(record["masks"], video.size))
     _packed[block] = {"columns": record["columns"], "masks": record["masks"]}
     return number, block
 
 
-class _PackedShapes(Mapping[int, Shape]):
+class _LazyMasks(Mapping[int, PackedMask]):
     """Unpacked on first use, so that a long project with masks opens quickly."""
 
     def __init__(self, texts: list[str], size: tuple[int, int]) -> None:
         self._texts, self._size = texts, size
 
-    def __getitem__(self, row: int) -> Shape:
+    def __getitem__(self, row: int) -> PackedMask:
         return self._shapes[row]
 
     def __iter__(self) -> Iterator[int]:
@@ -71,17 +71,17 @@ class _PackedShapes(Mapping[int, Shape]):
         return len(self._shapes)
 
     @cached_property
-    def _shapes(self) -> dict[int, Shape]:
+    def _shapes(self) -> dict[int, PackedMask]:
         try:
             return dict(map(self._unpack, self._texts))
         except (AttributeError, TypeError, ValueError):
             raise InputError(DAMAGED) from None
 
-    def _unpack(self, text: str) -> tuple[int, Shape]:
+    def _unpack(self, text: str) -> tuple[int, PackedMask]:
         bits, *numbers = text.split()
         row, x, y, w, h = map(int, numbers[:5])
         inside = min(x, y, w, h) >= 0 and x + w <= self._size[0] and y + h <= self._size[1]
         if not inside or len(numbers) not in (5, 13):
             raise ValueError(text)
         corners = tuple(map(float, numbers[5:]))
-        return row, Shape((x, y, w, h, *self._size), b64decode(bits), corners)
+        return row, PackedMask((x, y, w, h, *self._size), b64decode(bits), corners)

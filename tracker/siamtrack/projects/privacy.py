@@ -1,4 +1,4 @@
-"""Blurring that fails safe: where a target's place is in doubt, the whole frame is hidden."""
+"""What a blur needs of a track: tracking that leaves no gap, and the frames not to be trusted."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from siamtrack.geometry import Box, overlap
-from siamtrack.media.effects import blur_everything, blur_regions, grown
 from siamtrack.projects.legs import Leg
 from siamtrack.projects.project import Project
 from siamtrack.projects.review import refound_parts
@@ -18,11 +17,6 @@ from siamtrack.tracking.result import Result
 
 LONG_DOUBT = 8  # frames
 LEAST_JOINING_OVERLAP = 0.1
-PADDING = 0.35  # of the box's size, on each side
-MASK_PADDING = 0.2
-LEAST_MASK_SHARE = 0.25  # of its box; a smaller mask may have missed part of the target
-LEAST_PADDING = 8  # pixels
-NEIGHBOURS = 2  # a region also covers where the target is this many frames before and after
 
 
 @dataclass
@@ -70,12 +64,13 @@ def _unknown(columns: Columns, sure: float) -> np.ndarray:
     missing = ~columns.visible & (columns.states != State.ABSENT)
     parts = refound_parts(columns)
     for frames in sorted(parts, key=lambda frames: abs(frames[0] - columns.origins[frames[0]])):
-        astray = _astray(columns, frames[0], missing)
-        missing[frames] = astray or _unproven(columns, frames, sure)
-        if astray:
+        disagrees = _disagrees(columns, frames[0], missing)
+        missing[frames] = disagrees or _unproven(columns, frames, sure)
+        if disagrees:
             missing[_since_first_doubt(columns, frames[0], sure)] = True
     unknown = missing.copy()
-    # A tracker takes a few frames to admit a loss, and one that stays unsure may never admit it.
+    # A loss is reported a few frames late, and sometimes never: low scores beside one, or many in
+    # a row, count as a loss too.
     for stretch in stretches(missing | (columns.scores < sure)):
         rows = slice(stretch.start, stretch.stop)
         unknown[rows] = missing[rows].any() or len(stretch) >= LONG_DOUBT
@@ -83,8 +78,8 @@ def _unknown(columns: Columns, sure: float) -> np.ndarray:
 
 
 def _unproven(columns: Columns, frames: np.ndarray, sure: float) -> bool:
-    """A re-detection must score well and last. Its fill proves nothing: that follows whatever was
-    found, right or wrong, and is sure of it.
+    """Whether a re-found stretch is too short, or scores too low, to trust. Filled frames do not
+    count: they were tracked from the re-detection, so they score well even if that was wrong.
     """
     own = frames[columns.states[frames] != State.FILLED]
     onward = np.sign(frames[-1] - columns.origins[frames[-1]])
@@ -94,8 +89,9 @@ def _unproven(columns: Columns, frames: np.ndarray, sure: float) -> bool:
 
 
 def _since_first_doubt(columns: Columns, frame: int, sure: float) -> np.ndarray:
-    """When two tracks disagree, the older may be the wrong one: an occluder that takes the box
-    lowers the score only while it does so, and a lookalike that is "found again" not at all.
+    """The frames between the keyframe and `frame`, from the first low score or re-detection on.
+
+    The track may have moved to another object there, and scored well on that one afterwards.
     """
     origin = columns.origins[frame]
     earlier = np.arange(origin, frame, np.sign(frame - origin))
@@ -104,10 +100,9 @@ def _since_first_doubt(columns: Columns, frame: int, sure: float) -> np.ndarray:
     return earlier[np.logical_or.accumulate(doubts)]
 
 
-def _astray(columns: Columns, frame: int, missing: np.ndarray) -> bool:
-    """A fill that reaches the frame before the loss should arrive where the target was then.
-    If it does not, one of the two tracks follows something else. So it does after a leap over one
-    lost frame, which is how the tracker takes back a mistake.
+def _disagrees(columns: Columns, frame: int, missing: np.ndarray) -> bool:
+    """Whether a re-found stretch fails to join the track before it, with at most one lost frame
+    between them. One of the two then follows another object.
     """
     back = np.sign(columns.origins[frame] - frame)
     before = frame + back * (1 + (columns.states[frame + back] == State.LOST))
@@ -115,39 +110,3 @@ def _astray(columns: Columns, frame: int, missing: np.ndarray) -> bool:
         return False
     joined = overlap(columns.boxes[frame], columns.boxes[before]) >= LEAST_JOINING_OVERLAP
     return bool(missing[before] or not joined)
-
-
-class Blur:
-    """Hidden targets are blurred too."""
-
-    def __init__(self, targets: Sequence[Target], length: int, by_mask: bool = False) -> None:
-        self._targets, self._by_mask = targets, by_mask
-        self._columns = [target.columns(0, length) for target in targets]
-        self.unknown = place_unknown(targets, length)
-        self._largest = max(float(np.nanmax(columns.boxes[:, 2:])) for columns in self._columns)
-
-    def apply(self, image: np.ndarray, frame: int) -> np.ndarray:
-        if frame >= len(self.unknown) or self.unknown[frame]:
-            return blur_everything(image, self._largest)
-        return blur_regions(image, self.regions(frame))
-
-    def regions(self, frame: int) -> list[Box | np.ndarray]:
-        pairs = zip(self._targets, self._columns, strict=True)
-        return [
-            self._region(*pair, frame) for pair in pairs if pair[1].states[frame] != State.ABSENT
-        ]
-
-    def _region(self, target: Target, columns: Columns, frame: int) -> Box | np.ndarray:
-        sure = columns.scores[frame] >= target.tuning.sure
-        size = columns.boxes[frame, 2:]
-        result = target.result(frame) if self._by_mask and sure else None
-        mask = None if result is None else result.mask
-        if mask is not None and np.count_nonzero(mask) >= LEAST_MASK_SHARE * size.prod():
-            return grown(mask, max(MASK_PADDING * size.max(), LEAST_PADDING))
-        near = columns.boxes[max(frame - NEIGHBOURS, 0) : frame + NEIGHBOURS + 1]
-        # A thin box is padded as if it were less thin: its errors are not thin.
-        padding = np.maximum(size, np.sqrt(size.prod())) * PADDING * (1 if sure else 2)
-        padding = np.maximum(padding, LEAST_PADDING)
-        low = np.nanmin(near[:, :2], 0) - padding
-        high = np.nanmax(near[:, :2] + near[:, 2:], 0) + padding
-        return Box.between(*low.tolist(), *high.tolist())

@@ -61,13 +61,13 @@ class Project:
     def with_results_of(self, run: "Project") -> "Project":
         """Takes in a run's results while keeping edits, such as a new name, made since it began.
 
-        A target whose keyframes or head have changed meanwhile keeps its own results.
+        A target whose keyframes, head or update have changed meanwhile keeps its own results.
         """
         theirs = {target.id: target for target in run.targets}
 
         def merged(target: Target) -> Target:
             other = theirs.get(target.id)
-            if other is None or (other.keyframes, other.head) != (target.keyframes, target.head):
+            if other is None or _inputs(other) != _inputs(target):
                 return target
             return replace(target, track=other.track, pending=other.pending)
 
@@ -89,6 +89,10 @@ class Project:
         if last >= video.length:
             raise InputError(f"{path} has {video.length} frames, but frame {last} is a keyframe")
         return replace(self, video=video, targets=tuple(t.without_results() for t in self.targets))
+
+
+def _inputs(target: Target) -> tuple:
+    return target.keyframes, target.head, target.update
 
 
 def new_target(

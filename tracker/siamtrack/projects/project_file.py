@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from siamtrack.errors import InputError
-from siamtrack.files import replacing
+from siamtrack.files import Claim, replacing
 from siamtrack.formats.text import read_text
 from siamtrack.geometry import checked_box
 from siamtrack.projects.packing import pack_track, unpack_track
@@ -27,8 +27,10 @@ def is_project_file(path: Path | str) -> bool:
     return str(path).lower().endswith(".json") and "://" not in str(path)
 
 
-def save_project(project: Project, path: Path) -> None:
-    """The old file stays whole until the new one is."""
+def save_project(project: Project, path: Path, claim: Claim | None = None) -> None:
+    """The old file stays whole until the new one is. A writer that edits the file takes a `claim`
+    on it before loading it, which refuses other writers until it is closed.
+    """
     video = project.video
     document = {
         "format": FORMAT,
@@ -45,7 +47,8 @@ def save_project(project: Project, path: Path) -> None:
         "both_ways": project.both_ways,
         "targets": [_encode_target(target) for target in project.targets],
     }
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+    writer = claim.replacing() if claim else replacing(path)
+    with writer as temporary, temporary.open("w", encoding="utf-8") as file:
         json.dump(document, file, indent=1)
         file.write("\n")
 
@@ -124,8 +127,16 @@ def _typed(record: dict[str, Any], key: str, kind: Any, *default: Any) -> Any:
     return value
 
 
+def _check_keys(record: dict[str, Any], known: str) -> None:
+    """A mistyped key would be ignored, and then lost at the next save."""
+    if unknown := record.keys() - known.split():
+        raise ValueError(f"{min(unknown)!r} is none of {', '.join(known.split())}")
+
+
 def _decode(document: dict[str, Any], folder: Path) -> Project:
+    _check_keys(document, "format version video both_ways targets")
     record = _typed(document, "video", dict)
+    _check_keys(record, "path width height fps chosen_fps frames fingerprint")
     video = Video(
         Path(os.path.normpath(folder / _typed(record, "path", str))),
         (_typed(record, "width", int), _typed(record, "height", int)),
@@ -146,6 +157,7 @@ def _decode(document: dict[str, Any], folder: Path) -> Project:
 
 
 def _decode_target(record: dict[str, Any], video: Video) -> Target:
+    _check_keys(record, "id name label head update hidden keyframes absent results")
     plain = Target(_typed(record, "id", int), _typed(record, "name", str))
     options = {
         key: _typed(record, key, type(getattr(plain, key)), getattr(plain, key))
@@ -153,6 +165,7 @@ def _decode_target(record: dict[str, Any], video: Video) -> Target:
     }
     keyframes, edited, pending = {}, [], set()
     for keyframe in _typed(record, "keyframes", list):
+        _check_keys(keyframe, "frame box tracked")
         frame = _typed(keyframe, "frame", int)
         if frame in keyframes or not 0 <= frame < video.length:
             raise ValueError(f"keyframe {frame} of {plain.name!r} is repeated or past the video")

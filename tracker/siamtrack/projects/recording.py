@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from siamtrack.errors import InputError
-from siamtrack.files import check_output
+from siamtrack.files import Claim, check_output
 from siamtrack.media.sources import Frame
 from siamtrack.media.writer import VideoWriter
 from siamtrack.projects.project import Project
@@ -38,7 +38,10 @@ class Recording:
             check_output(written, force=True)
         self._targets: dict[int, Target] = {}
         self._stack = ExitStack()
-        self._video = self._stack.enter_context(VideoWriter(self.path, size, fps))
+        with ExitStack() as stack:
+            self._claim = stack.enter_context(Claim(self.project_path))
+            self._video = self._stack.enter_context(VideoWriter(self.path, size, fps))
+            stack.pop_all()
 
     def write(
         self, frame: Frame, results: Mapping[Target, Result], keyframes: Collection[int] = ()
@@ -72,10 +75,11 @@ class Recording:
 
     def finish(self) -> Project:
         """Closes the video and saves the project. Call it after an error too: it keeps the rest."""
-        self._stack.close()
-        if not self.frames:
-            raise InputError("no frame was recorded")
-        return self._save(Project.create(self.path))
+        with self._claim:
+            self._stack.close()
+            if not self.frames:
+                raise InputError("no frame was recorded")
+            return self._save(Project.create(self.path))
 
     def _save(self, project: Project) -> Project:
         for target in self._targets.values():
@@ -83,5 +87,5 @@ class Recording:
             if any(other.name == target.name for other in project.targets):
                 target = replace(target, name=f"{target.name} ({target.id})")
             project = project.with_target(target)
-        save_project(project, self.project_path)
+        save_project(project, self.project_path, self._claim)
         return project

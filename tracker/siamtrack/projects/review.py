@@ -12,7 +12,7 @@ SHOWN_STRETCHES = 8
 
 
 def refound_stretches(target: Target, length: int) -> list[range]:
-    """Stretches that begin where the tracker, not the user, said "there it is again".
+    """Stretches that begin with a re-detection, or follow an absent stretch.
 
     Each may be a lookalike. A keyframe on its first frame confirms or corrects it.
     """

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 from siamtrack import Tracker
 from siamtrack.media.sources import Frame
-from siamtrack.projects.legs import Leg, plan_legs
+from siamtrack.projects.legs import Leg, LegRunner, LegStep, plan_legs
 from siamtrack.projects.project import Project
-from siamtrack.projects.sweep import Advance, Sweep
 from siamtrack.projects.target import BACKWARD, FORWARD
 from siamtrack.settings import Settings
 
@@ -60,16 +59,16 @@ def run_legs(
     if not legs:
         return
     total = _frames_covered(legs)
-    with project.video.open() as source, closing(Sweep(legs, settings).over(source)) as sweep:
-        for done, (frame, advances) in enumerate(sweep, 1):
-            project = _recorded(project, frame.index, advances)
-            trackers = {advance.leg.target.id: advance.tracker for advance in advances}
+    with project.video.open() as source, closing(LegRunner(legs, settings).over(source)) as run:
+        for done, (frame, steps) in enumerate(run, 1):
+            project = _recorded(project, frame.index, steps)
+            trackers = {step.leg.target.id: step.tracker for step in steps}
             yield Step(frame, project, trackers, legs[0].direction, done, total)
 
 
-def _recorded(project: Project, frame: int, advances: Iterable[Advance]) -> Project:
+def _recorded(project: Project, frame: int, steps: Iterable[LegStep]) -> Project:
     targets = {target.id: target for target in project.targets}
-    for leg, _, result in advances:
+    for leg, _, result in steps:
         target = targets[leg.target.id]
         track, pending = target.track, target.pending
         if result is not None:

@@ -22,8 +22,8 @@ _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uf
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Never changes: each edit gives a new target. Use `dataclasses.replace` for `name`, `label`,
-    `hidden` and `update`, and the methods for the rest, since they know which results go stale.
+    """Never changes: each edit gives a new target. Use `dataclasses.replace` for `name`, `label`
+    and `hidden`, and the methods for the rest, since they know which results go stale.
     """
 
     id: int
@@ -126,6 +126,11 @@ class Target:
         """Another head drops the results, so that the next run tracks with it."""
         Settings(head=head)
         return self if head == self.head else replace(self.without_results(), head=head)
+
+    def with_update(self, update: str) -> "Target":
+        """Another choice drops the results, as another head does."""
+        Settings(update=update)
+        return self if update == self.update else replace(self.without_results(), update=update)
 
     def without_results(self) -> "Target":
         pending = frozenset((key, way) for key in self.keyframes for way in (FORWARD, BACKWARD))

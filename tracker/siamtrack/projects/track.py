@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siamtrack.geometry import Box
-from siamtrack.projects.packed_mask import Shape
+from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.tracking.result import Result
 
 BLOCK_FRAMES = 512
@@ -28,7 +28,7 @@ class State(IntEnum):
     REFOUND = 2  # tracked, and the first such frame after a loss
     LOST = 3
     FILLED = 4  # lost at first, then tracked back to from a re-detection
-    # The user's word, which a target lays over its track.
+    # Set by the user; a target lays these over its track.
     KEYFRAME = 5
     ABSENT = 6
 
@@ -49,7 +49,7 @@ class Columns(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Block:
     values: np.ndarray  # int32, [COLUMN_COUNT, BLOCK_FRAMES]
-    shapes: Mapping[int, Shape]  # by row
+    shapes: Mapping[int, PackedMask]  # by row
 
 
 _EMPTY = Block(np.zeros((COLUMN_COUNT, BLOCK_FRAMES), np.int32), {})
@@ -108,7 +108,7 @@ class Track:
         )
         values[:, row] = *numbers, state, origin
         shapes.pop(row, None)
-        if shape := Shape.of(result):
+        if shape := PackedMask.of(result):
             shapes[row] = shape
         return Track({**self.blocks, frame // BLOCK_FRAMES: Block(values, shapes)})
 

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from siamtrack.errors import InputError
-from siamtrack.formats.exports import images_beside
+from siamtrack.formats.masks import box_polygon, decode_mask
+from siamtrack.formats.registry import images_beside
 from siamtrack.geometry import Box
 from siamtrack.media.images import read_image
 from siamtrack.training.bank import Item, Scene, SceneFrames
@@ -54,6 +55,23 @@ def _image_folder(path: Path, name: str) -> Path:
     raise InputError(f"cannot find {path}'s image {name} in {', '.join(map(str, folders))}")
 
 
+def _mask(note: Record, size: tuple[int, int], zoom: float) -> np.ndarray | None:
+    """0 or 1. A polygon that only repeats the box, as in an export with no masks, is no mask."""
+    if not (shape := note.get("segmentation")):
+        return None
+    if isinstance(shape, dict):
+        whole = decode_mask(shape).astype(np.uint8) * 255
+        return (cv2.resize(whole, size, interpolation=cv2.INTER_AREA) > 127).view(np.uint8)
+    box = box_polygon(Box(*note["bbox"]))
+    if list(map(len, shape)) == [len(box)] and np.allclose(shape[0], box, atol=0.01):
+        return None
+    mask = np.zeros(size[::-1], np.uint8)
+    for outline in shape:
+        corners = 16 * (np.reshape(outline, (-1, 2)) * zoom - 0.5)
+        cv2.fillPoly(mask, [corners.round().astype(np.int32)], [1], shift=4)
+    return mask
+
+
 def _read(
     path: Path, size: tuple[int, int], zoom: float, notes: list[Record], _: np.random.Generator
 ) -> SceneFrames:
@@ -63,12 +81,8 @@ def _read(
         sorted(notes, key=lambda note: -note["bbox"][2] * note["bbox"][3])[:MOST_OBJECTS]
     ):
         item = Item(note["label"], [Box(*(zoom * value for value in note["bbox"]))])
-        if isinstance(outlines := note.get("segmentation"), list) and outlines:
-            mask = np.zeros(frame.shape[:2], np.uint8)
-            for outline in outlines:
-                corners = 16 * (np.reshape(outline, (-1, 2)) * zoom - 0.5)
-                cv2.fillPoly(mask, [corners.round().astype(np.int32)], [1 << bit], shift=4)
-            frame[..., 3] |= mask
+        if (mask := _mask(note, size, zoom)) is not None:
+            frame[..., 3] |= mask << bit
             item = item._replace(bit=bit)
         items.append(item)
     return SceneFrames([frame], items)

@@ -32,8 +32,11 @@ def read_scenes(path: Path) -> list[Scene]:
 
 def _scenes(path: Path) -> list[Scene]:
     if path.is_dir():
-        annotations = sorted(path.glob("annotations/instances_train*.json"))
-        return _scenes(annotations[-1]) if annotations else _dataset_scenes(path)
+        published = sorted(path.glob("annotations/instances_train*.json"))[-1:]
+        documents = published + sorted(path.glob("annotations/instances_default*.json"))
+        if documents:
+            return [scene for document in documents for scene in _scenes(document)]
+        return _dataset_scenes(path)
     if path.suffix.lower() != ".json":
         return archive_scenes(path)
     document = json.loads(read_text(path))

@@ -1,0 +1,1 @@
+"""What a written video shows: one file an effect, listed in `registry`."""

@@ -1,0 +1,64 @@
+"""Every effect, a row each. `--help` reads it, so renderers are named, not imported."""
+
+from dataclasses import dataclass
+
+from siamtrack.errors import InputError
+from siamtrack.formats.registry import Kind, Masks
+
+DEFAULT_EFFECT = "annotate"
+_VIDEO = "A video, with the sound kept."
+_BLUR = "Tracks both ways first. Where a target's place is unknown, the whole frame is blurred."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect(Kind):
+    renderer: str  # `module:Class` of a `base.Renderer`
+    suffix: str = ".mp4"
+    images: bool = True
+
+
+EFFECTS = {
+    "annotate": Effect(
+        title="Boxes, masks and trails",
+        note=_VIDEO,
+        renderer="siamtrack.effects.annotate:Annotate",
+        masks=Masks.USED,
+    ),
+    "blur": Effect(
+        title="Blur the targets",
+        note=_BLUR,
+        renderer="siamtrack.effects.blur:Blur",
+        whole_track=True,
+        hides=True,
+        smooths=False,
+    ),
+    "blur-mask": Effect(
+        title="Blur the targets by their masks",
+        note=_BLUR,
+        renderer="siamtrack.effects.blur_mask:MaskBlur",
+        masks=Masks.NEEDED,
+        whole_track=True,
+        hides=True,
+        smooths=False,
+    ),
+    "follow": Effect(
+        title="A steady crop that follows",
+        note=_VIDEO,
+        renderer="siamtrack.effects.follow:Follow",
+        whole_track=True,
+        crops=True,
+    ),
+    "cutout": Effect(
+        title="Cut out, on a green screen",
+        note="A video of the targets' masks. A target with none is tracked again to make them.",
+        renderer="siamtrack.effects.cutout:Cutout",
+        masks=Masks.WANTED,
+        smooths=False,
+    ),
+}
+
+
+def check_effect(name: str) -> str:
+    if name not in EFFECTS:
+        raise InputError(f"unknown effect {name!r}: choose from {', '.join(EFFECTS)}")
+    return name

@@ -1,0 +1,97 @@
+"""Starting boxes from a picture of the objects: a label image, or one painted with soft edges."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from siamtrack.errors import InputError
+from siamtrack.geometry import Box
+from siamtrack.media.images import read_image, read_mask
+
+VOID = 255  # DAVIS draws it around objects, which count from 1
+FAINT = 24  # levels; darker pixels of a soft mask are background, or compression noise
+SAME_COLOUR = 56  # levels between two blobs of one object
+OFF_HUE = 0.3  # how far from a colour, for its brightness, a faded pixel of it may lie
+
+
+def mask_boxes(path: Path, size: tuple[int, int]) -> list[Box]:
+    """A box for each object in a mask of this size."""
+    labels = read_mask(path)
+    if labels.shape[::-1] != size:
+        sizes = (*labels.shape[::-1], *size)
+        raise InputError("the mask {} is {}x{}, but the frames are {}x{}".format(path, *sizes))
+    values = set(np.unique(labels[labels > 0]).tolist())
+    solid, touching = _solid_and_touching(labels)
+    # A value found only in thin lines, against other values, is a step of a soft edge.
+    edges = (values - solid) & touching
+    if len(edges) > max(len(solid), 2):
+        labels = _soft_objects(read_image(path) * (labels > 0)[..., None])
+        objects = set(range(1, labels.max() + 1))
+    else:
+        objects = values - edges or values
+        if 1 in objects and VOID - 1 not in objects:
+            objects.discard(VOID)
+    if not objects:
+        raise InputError(f"the mask {path} is empty")
+    corners = set(labels[[0, 0, -1, -1], [0, -1, 0, -1]].tolist())
+    if len(corners) == 1 and corners <= objects:
+        raise InputError(f"the mask {path} fills its corners: make the background black")
+    return _boxes(labels, sorted(objects))
+
+
+def _solid_and_touching(labels: np.ndarray) -> tuple[set[int], set[int]]:
+    """The values that surround one of their own pixels, and those that touch another value."""
+    padded = np.pad(labels, 1)
+    sides = (padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:])
+    solid = np.all([side == labels for side in sides], 0)
+    touching = np.any([(side != labels) & (side > 0) for side in sides], 0)
+    first, second = (
+        set(np.unique(labels[flags & (labels > 0)]).tolist()) for flags in (solid, touching)
+    )
+    return first, second
+
+
+def _soft_objects(image: np.ndarray) -> np.ndarray:
+    """Labels from 1, in order of place. An object is one colour, out to half of its strength."""
+    count, blobs, stats, _ = cv2.connectedComponentsWithStats((image.max(2) > FAINT).view(np.uint8))
+    labels = np.zeros(image.shape[:2], np.int32)
+    colours: list[np.ndarray] = []
+    for blob in np.flatnonzero(stats[1:count, cv2.CC_STAT_AREA] >= 9) + 1:
+        x, y, w, h = stats[blob, :4]
+        window = slice(y, y + h), slice(x, x + w)
+        for colour, pixels in _colours_in(image[window].astype(np.float32), blobs[window] == blob):
+            alike = [np.linalg.norm(colour - other) < SAME_COLOUR for other in colours]
+            colours += [] if any(alike) else [colour]
+            labels[window][pixels] = [*alike, True].index(True) + 1
+    return labels
+
+
+def _colours_in(image: np.ndarray, left: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each colour in one blob, brightest first, with its pixels."""
+    strength = np.linalg.norm(image, axis=2)
+    found: list[tuple[np.ndarray, np.ndarray]] = []
+    while (inner := cv2.erode(left.view(np.uint8), None, borderValue=0).view(bool)).any():  # type: ignore[call-overload]
+        colour = image.reshape(-1, 3)[np.argmax(strength * inner)]
+        share = image @ colour / (colour @ colour)
+        faded = np.linalg.norm(image - share[..., None] * colour, axis=2) <= OFF_HUE * strength
+        # Where two objects meet, their colours mix.
+        mixed = False
+        if found[1:]:
+            known = np.array([other for other, _ in found]).T
+            parts = np.linalg.lstsq(known, colour, rcond=None)[0]
+            mixed = parts.min() > -0.1 and parts.sum() < 1.2
+            mixed &= np.linalg.norm(known @ parts - colour) < FAINT
+        if not mixed and (not found or np.linalg.norm(colour) > strength.max() / 4):
+            found.append((colour, left & faded & (share > 0.5)))
+        left = left & ~faded
+    return found
+
+
+def _boxes(labels: np.ndarray, objects: list[int]) -> list[Box]:
+    rows, columns = np.nonzero(np.isin(labels, objects))
+    numbers, places = np.searchsorted(objects, labels[rows, columns]), np.stack([columns, rows], 1)
+    low, high = np.full((len(objects), 2), max(labels.shape)), np.zeros((len(objects), 2), int)
+    np.minimum.at(low, numbers, places)
+    np.maximum.at(high, numbers, places + 1)
+    return [Box.between(*map(float, corners)) for corners in np.hstack([low, high])]

@@ -1,0 +1,138 @@
+"""Every export format, a row each. `--help` reads it, so writers are named, not imported."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+from siamtrack.errors import InputError
+
+STANDARD_OUTPUT = Path("-")
+
+
+class Masks(IntEnum):
+    UNUSED = 0
+    USED = 1  # where the head gives them
+    WANTED = 2  # fetched for it, unless the user chose another head
+    NEEDED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """What a format or an effect says of itself, and what it needs."""
+
+    title: str
+    note: str  # a sentence or two for the app's dialog
+    suffix: str = ""  # of its one-file form
+    masks: Masks = Masks.UNUSED
+    images: bool = False  # needs the frames' pixels
+    whole_track: bool = False  # needs `Clip.tracks`, so tracking must finish first
+    hides: bool = False  # for privacy: covers every frame, and refuses doubtful input
+    smooths: bool = True  # follows the choice of smoothing
+    crops: bool = False  # takes a size
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format(Kind):
+    """Writers are given as `module:Class`. With a folder writer, the default is a folder."""
+
+    text_writer: str = ""  # takes (file, clip)
+    folder_writer: str = ""  # takes (ExportFolder, clip)
+    implied_by: tuple[str, ...] = ()  # suffixes that need no --format
+    stored_pixels: bool = False  # its readers decode the video themselves, and do not stretch it
+
+    def is_folder(self, path: Path) -> bool:
+        named_as_file = path == STANDARD_OUTPUT or (path.suffix.lower() or None) == self.suffix
+        return bool(self.folder_writer) and not named_as_file
+
+
+FORMATS = {
+    "csv": Format(
+        title="CSV",
+        note="A row for each frame and target.",
+        suffix=".csv",
+        implied_by=(".csv",),
+        text_writer="siamtrack.formats.lines:CsvWriter",
+    ),
+    "jsonl": Format(
+        title="JSON Lines",
+        note="A line for each frame and target, with any mask.",
+        suffix=".jsonl",
+        implied_by=(".jsonl", ".ndjson"),
+        text_writer="siamtrack.formats.lines:JsonLinesWriter",
+        masks=Masks.USED,
+    ),
+    "mot": Format(
+        title="MOTChallenge results",
+        note="A tracker's results, with their scores.",
+        suffix=".txt",
+        text_writer="siamtrack.formats.mot:ResultsWriter",
+        stored_pixels=True,
+    ),
+    "mot-gt": Format(
+        title="MOTChallenge ground truth",
+        note="A sequence's folder, to score other trackers against.",
+        suffix=".txt",
+        text_writer="siamtrack.formats.mot:TruthWriter",
+        folder_writer="siamtrack.formats.mot:SequenceWriter",
+        stored_pixels=True,
+    ),
+    "cvat": Format(
+        title="CVAT for video",
+        note="Before you upload it, give the CVAT task a label for each class.",
+        suffix=".xml",
+        implied_by=(".xml",),
+        text_writer="siamtrack.formats.cvat:CvatWriter",
+        stored_pixels=True,
+    ),
+    "coco": Format(
+        title="COCO, with images",
+        note="Makes a dataset, or adds to one. Frames with a lost target are left out.",
+        suffix=".json",
+        folder_writer="siamtrack.formats.coco:CocoWriter",
+        images=True,
+        masks=Masks.USED,
+    ),
+    "yolo": Format(
+        title="YOLO, with images",
+        note="Makes a dataset, or adds to one. Frames with a lost target are left out.",
+        folder_writer="siamtrack.formats.yolo:YoloWriter",
+        images=True,
+    ),
+    "vot": Format(
+        title="VOT",
+        note="A folder with a file for each target.",
+        suffix=".txt",
+        text_writer="siamtrack.formats.vot_export:VotFileWriter",
+        folder_writer="siamtrack.formats.vot_export:VotFolderWriter",
+        masks=Masks.USED,
+        stored_pixels=True,
+    ),
+    "davis": Format(
+        title="DAVIS masks",
+        note="A folder with a PNG mask for each frame.",
+        folder_writer="siamtrack.formats.davis:DavisWriter",
+        masks=Masks.NEEDED,
+        smooths=False,
+        stored_pixels=True,
+    ),
+}
+
+
+def choose_format(path: Path, name: str | None = None) -> str:
+    """The format named, or else the one that the suffix leaves in no doubt."""
+    if name is None:
+        suffix = ".csv" if path == STANDARD_OUTPUT else path.suffix.lower()
+        name = next((key for key, kind in FORMATS.items() if suffix in kind.implied_by), None)
+    choices = ", ".join(FORMATS)
+    if name is None:
+        raise InputError(f"the name {path} does not tell the format: add --format ({choices})")
+    if (name := name.lower()) not in FORMATS:
+        raise InputError(f"unknown format {name!r}: choose from {choices}")
+    if path == STANDARD_OUTPUT and not FORMATS[name].text_writer:
+        raise InputError(f"{name} cannot go to standard output: name a folder with --out")
+    return name
+
+
+def images_beside(document: Path) -> Path:
+    """Where a dataset's images go when the user names a file rather than a folder."""
+    return document.with_name(f"{document.stem}_images")

@@ -1,0 +1,132 @@
+"""The options of a job, once: `siamtrack track` takes them, and a job table has them as columns."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from siamtrack.effects.registry import DEFAULT_EFFECT, EFFECTS
+from siamtrack.formats.registry import FORMATS
+from siamtrack.media.quality import DEFAULT_QUALITY, QUALITIES
+from siamtrack.settings import HEADS, Settings
+
+
+class Option(NamedTuple):
+    panel: str  # of the command's help
+    help: str
+    metavar: str | None = None
+    type: Any = str  # bool for a switch
+    many: bool = False  # may be repeated
+    usual: str | None = None  # what leaving it out means, for the help
+    headings: str = ""  # other names for its column, with commas between
+
+
+def _either(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} or {last}"
+
+
+_SUFFIXES = ", ".join(f"{f.implied_by[0]} ({name})" for name, f in FORMATS.items() if f.implied_by)
+_EFFECTS = _either(name for name in EFFECTS if name != DEFAULT_EFFECT)
+
+OPTIONS = {
+    "box": Option(
+        "Targets",
+        "A target's box in pixels, or a file of boxes. Repeat for more.",
+        "X,Y,W,H",
+        many=True,
+        headings="box file",
+    ),
+    "mask": Option("Targets", "Start from the box of each object in a mask.", "PNG", Path),
+    "like": Option("Targets", "Start from the first match of this picture.", "IMAGE", Path),
+    "name": Option("Targets", "A name for each box.", "TEXT", many=True),
+    "label": Option("Targets", "A class for each box, or one for all.", "TEXT", many=True),
+    "frame": Option(
+        "Targets", "The boxes' frame: a number from 0, or a time such as 1:23.5.", "WHEN"
+    ),
+    "end": Option("Targets", "The last frame to track.", "WHEN"),
+    "both_ways": Option(
+        "Targets", "Track backward from the boxes too.", type=bool, headings="bothways"
+    ),
+    "absent": Option(
+        "Targets",
+        "Frames that do not show a target. Repeat for more.",
+        "[NAME=]FROM-TO",
+        many=True,
+        headings="absent frames, absences",
+    ),
+    "out": Option(
+        "Output",
+        f"Where results go: {_SUFFIXES}, .json (a project), or - for standard output, which is "
+        "the default. Repeat for more.",
+        "PATH",
+        Path,
+        many=True,
+        headings="output, output file, out file, output path",
+    ),
+    "format": Option(
+        "Output",
+        f"Of the first --out: {_either(FORMATS)}.",
+        "NAME",
+        headings="output format, out format, export format",
+    ),
+    "video": Option("Output", "Write a video.", "FILE", Path, headings="output video, out video"),
+    "effect": Option(
+        "Output", f"Instead of drawing: {_EFFECTS}.", "NAME", headings="video effect, effect name"
+    ),
+    "crop": Option("Output", "The size of a video that follows.", "WxH", headings="crop size"),
+    "quality": Option(
+        "Output",
+        "Of the video.",
+        "|".join(QUALITIES),
+        usual=DEFAULT_QUALITY,
+        headings="video quality",
+    ),
+    "smooth": Option(
+        "Output",
+        "Steady the boxes over about this many frames; try 2.",
+        "FRAMES",
+        float,
+        headings="smoothing",
+    ),
+    "force": Option("Output", "Replace outputs that already exist.", type=bool),
+    "head": Option(
+        "Tracking",
+        f"The method: {', '.join(HEADS)}.",
+        "NAME",
+        usual=f"{Settings.head}; siammask if the job needs masks",
+    ),
+    "update": Option(
+        "Tracking",
+        "Refresh the recent exemplar on confident frames.",
+        "auto|off",
+        usual=Settings.update,
+    ),
+    "redetect": Option(
+        "Tracking", "Search the whole frame for a lost target.", "on|off", usual=Settings.redetect
+    ),
+    "device": Option("Tracking", "Where the network runs.", "cpu|cuda", usual=Settings.device),
+    "threads": Option(
+        "Tracking", "Threads for the network, shared among the targets.", "N", int, usual="1"
+    ),
+    "weights": Option("Tracking", "Weights made by `siamtrack export-model`.", "FOLDER", Path),
+    "fps": Option(
+        "Input",
+        "The rate of a folder of images, or to ask of a camera.",
+        "N",
+        float,
+        headings="frame rate, framerate",
+    ),
+    "size": Option("Input", "The size to ask of a camera.", "WxH"),
+    "timeout": Option(
+        "Input", "How long a camera or stream may stay silent.", "SECONDS", float, usual="10"
+    ),
+    "certificate": Option("Input", "Trust this certificate for an HTTPS camera.", "PEM", Path),
+    "relink": Option("Input", "Where a project's video has moved to.", "VIDEO", Path),
+    "retrack": Option("Input", "Drop a project's results; keep its keyframes.", type=bool),
+}
+
+
+def settings_from(**options: Any) -> Settings:
+    """Checked settings from those options; one that is None keeps its default."""
+    options |= {name: value.lower() for name, value in options.items() if isinstance(value, str)}
+    return Settings(**{name: value for name, value in options.items() if value is not None})
