@@ -31,7 +31,6 @@ class Thing(NamedTuple):
     stain: float = 0  # the share of it that is blue, and not red
     looks: int = 0  # two things' likeness is the cosine of their difference, in degrees
     detected: float | None = None  # the detector's score, if it is not `score`
-    first: float | None = None  # the same, against the first exemplar alone
 
     @property
     def box(self):
@@ -59,14 +58,14 @@ class ScriptedHead(Head):
         yield from ()
         return template[0], looks_of(recent)
 
-    def score(self, thing, template, window):
+    def score(self, thing, window):
         return thing.score
 
     def search(self, template, frame, window, box):
         yield from ()
         self.windows.append(window)
         left, top, right, bottom = window.region.corners
-        peaks = [Peak.on(thing.box, self.score(thing, template, window)) for thing in self.things]
+        peaks = [Peak.on(thing.box, self.score(thing, window)) for thing in self.things]
         peaks = [p for p in peaks if p.score and left < p.cx < right and top < p.cy < bottom]
         return Response(sorted(peaks, reverse=True), window, np.zeros((1, 1)))
 
@@ -86,11 +85,10 @@ class ScriptedMaskHead(ScriptedHead):
 
 
 class ScriptedDetector(ScriptedHead):
-    def score(self, thing, template, window):
+    def score(self, thing, window):
         if abs(math.log(thing.size / SIZE / window.step)) > 0.45:
             return 0
-        scores = (thing.first if len(template) == 1 else None), thing.detected, thing.score
-        return next(score for score in scores if score is not None)
+        return thing.score if thing.detected is None else thing.detected
 
 
 def looks_of(exemplar):

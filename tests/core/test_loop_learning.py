@@ -3,7 +3,7 @@
 import pytest
 
 from siamtrack.tracking.states import Verdict
-from tests.core.scripted import OTHER_SCENE, Script, ScriptedMaskHead, Thing, lost_script
+from tests.core.scripted import OTHER_SCENE, Script, ScriptedMaskHead, Thing
 
 
 def refreshes(script, count, thing):
@@ -44,25 +44,8 @@ def test_a_frame_with_unusual_colours_is_not_learned():
     assert len(script.template) == 1
 
 
-def test_no_exemplar_is_taken_soon_after_a_redetection():
-    script = lost_script()
-    assert script.show(Thing()) is Verdict.REDETECTED
-    assert list(refreshes(script, 12, Thing(score=0.6))) == [10]
-
-
 def test_surveys_grow_rarer():
     assert list(surveys(Script(), 330, Thing())) == [1, 26, 76, 176, 326]
-
-
-def test_a_survey_waits_for_a_sure_match():
-    assert list(surveys(Script(), 3, Thing(score=0.55))) == []
-
-
-def test_no_survey_is_made_soon_after_a_redetection():
-    script = Script()
-    script.repeat(3)
-    assert script.show(Thing()) is Verdict.REDETECTED
-    assert list(surveys(script, 12, Thing())) == [11]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The rules for finding a lost target, and for rechecking a doubtful match."""
+"""The rules for finding a lost target, and for rechecking a find."""
 
 import pytest
 
@@ -48,8 +48,9 @@ def test_neither_a_find_nor_a_better_match_lies_outside_the_frame():
     script.show(Thing(-120))
     script.repeat(3)
     assert script.show(Thing(-205, detected=0), outside) is Verdict.UNVERIFIED
-    script = Script(scene=RED_SCENE)
-    assert set(script.repeat(6, Thing(-90, 0.65, detected=0.5), outside)) == {Verdict.ACCEPTED}
+    script, near = lost_script(scene=RED_SCENE), IMPOSTOR._replace(x=-90)
+    assert script.show(near) is Verdict.REDETECTED
+    assert set(script.repeat(6, near, outside)) == {Verdict.ACCEPTED}
 
 
 def test_the_search_doubles_for_a_while():
@@ -83,9 +84,8 @@ def test_a_find_stands_still():
         ({"x": 500}, False),
         ({"size": 80}, False),
         ({"stain": 0.3}, False),
-        ({"first": 0.1}, False),
     ],
-    ids=["plain", "weak", "far", "large", "stained", "unlike the first exemplar"],
+    ids=["plain", "weak", "far", "large", "stained"],
 )
 def test_a_find_must_score_more_the_more_it_differs(change, found):
     assert is_found(Thing(score=0.6, detected=0.46)._replace(**change)) == found
@@ -120,28 +120,20 @@ def test_a_wrong_find_is_given_up_for_a_better_match_and_what_it_taught_is_dropp
     assert (script.loop.state, script.result.lost, script.x) == (State.SWITCHED, True, 0)
     assert script.template == (0,) and len(script.loop.appearance.exemplars) == 1
     assert script.show(IMPOSTOR, Thing(score=0.6)) is Verdict.ACCEPTED and script.result.refound
-    script.repeat(5, Thing(score=0.6))
-    assert script.template == (0,)
-
-
-@pytest.mark.parametrize(("score", "switched"), [(0.65, True), (0.8, False)])
-def test_a_jump_is_rechecked_unless_its_score_is_unmistakable(score, switched):
-    script, other = Script(), Thing(35, score, detected=0.5)
-    verdicts = script.repeat(2, other) + script.repeat(6, other, Thing(600))
-    assert (Verdict.SWITCHED in verdicts) == switched
 
 
 @pytest.mark.parametrize("options", [{"rechecks": False}, {"redetect": "off"}])
 def test_rechecks_can_be_switched_off(options):
-    script = Script(**options)
-    assert Verdict.SWITCHED not in script.repeat(9, Thing(35, 0.65, detected=0.5), Thing(600))
+    script, near = lost_script(**options), IMPOSTOR._replace(x=60)
+    assert script.show(near) is Verdict.REDETECTED
+    assert Verdict.SWITCHED not in script.repeat(9, near, Thing(600))
 
 
 @pytest.mark.parametrize(
     ("followed", "other", "switched"),
-    [(0.55, 0.7, True), (0.55, 0.64, False), (0.3, 0.64, True), (0.3, 0.55, False)],
+    [(0.55, 0.7, True), (0.55, 0.64, False), (0.3, 0.64, True)],
 )
-def test_a_better_match_must_be_good_and_clearly_better(followed, other, switched):
+def test_a_better_match_must_be_clearly_better(followed, other, switched):
     verdicts = misled().repeat(6, IMPOSTOR._replace(detected=followed), Thing(900, other))
     assert (Verdict.SWITCHED in verdicts) == switched
 

@@ -64,7 +64,7 @@ class Tuning:
     doubt: float = 0.5  # a score; under it, the search is repeated in a wider window
     lost: float = 0.38  # a score; under it, the target is lost
     regain: float = 0.48  # a score, that a lost target must reach near its last place
-    rechecks: bool = True  # the search goes on after a doubtful match
+    rechecks: bool = True  # the search goes on after a re-detection
 
     refresh_every: int | None = 20  # frames; None keeps the first exemplar alone
     stale: float = 0.65  # a score; under it, the recent exemplar is refreshed early

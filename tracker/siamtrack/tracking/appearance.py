@@ -46,7 +46,7 @@ class Appearance:
         return self.recent
 
     def note_lookalikes(self, frame: np.ndarray, target: Peak, peaks: list[Peak]) -> Steps[None]:
-        """Whatever scores well beside a sure match for the target is something else."""
+        """Whatever scores well beside the target is something else."""
         seen = [target]
         for peak in peaks:
             apart = not any(same_place(peak, other, TOUCHING) for other in seen)

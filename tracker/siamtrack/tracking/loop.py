@@ -42,7 +42,7 @@ class FrameLoop:
         self.state, self.verdict = State.TRACKING, Verdict.ACCEPTED
         self.misses = 0  # frames since the last tracked one
         self.redetector: Redetector | None = None  # in the states MISSED and LOST
-        self.recheck: Recheck | None = None  # for a while after a doubtful match, in any state
+        self.recheck: Recheck | None = None  # for a while after a re-detection, in any state
 
     def start(self, frame: np.ndarray, box: Box) -> Steps[Result]:
         yield from self.upkeep.start()
@@ -104,12 +104,10 @@ class FrameLoop:
         return candidate.offset > LONG_JUMP and candidate.score < self.tuning.doubt
 
     def _accept(self, frame: np.ndarray, candidate: Candidate) -> Steps[float]:
-        if candidate.offset > JUMP and candidate.score < self.tuning.unmistakable:
-            self._begin_recheck()
         self.motion.follow(candidate.peak)
         self.appearance.colours.learn(candidate.colours, candidate.score)
         self.masks.propagated = 0
-        if self.survey.tick() and candidate.score > self.tuning.sure and not self.upkeep.paused:
+        if self.survey.tick():
             yield from self.survey.run(self.upkeep.template, frame, candidate.peak)
         if self.upkeep.tick(candidate):
             yield from self.upkeep.refresh(frame)
@@ -140,18 +138,14 @@ class FrameLoop:
             found = yield from self.redetector.search(frame)
         if found is None or not self.motion.in_view(found):
             return None
-        self._begin_recheck()
+        if self.recheck is None and self.tuning.rechecks and self.redetects:
+            self.recheck = Recheck(self.redetector, self.upkeep.template)
         self.motion.restart(found)
-        self.upkeep.pause()
         return found
 
     def _new_redetector(self) -> Redetector:
         motion = self.motion
         return Redetector(self.appearance.snapshot(), motion.box, motion.width, motion.height)
-
-    def _begin_recheck(self) -> None:
-        if self.recheck is None and self.tuning.rechecks and self.redetects:
-            self.recheck = Recheck(self.redetector or self._new_redetector(), self.upkeep.template)
 
     def _switch(self, recheck: Recheck, frame: np.ndarray, score: float) -> Steps[bool]:
         """Moves to a better match, if there is one, and forgets what the wrong object taught."""

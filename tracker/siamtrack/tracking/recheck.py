@@ -1,4 +1,4 @@
-"""Keep looking for a target after a doubtful match has been taken for it.
+"""Keep looking for a target after a re-detection, which may have been wrong.
 
 While the target is hidden, a lookalike is the best match there is. Only the target's return shows
 the mistake, and by then the tracker has learned the lookalike.
@@ -18,14 +18,13 @@ DURATION = 54  # tracked frames
 INTERVAL = 3  # tracked frames between searches
 NEIGHBOURHOOD = 352  # crop pixels; every other search looks here, as lookalikes are often close
 CONFIRMED = 0.66  # a quality (see `Redetector.quality_at`) that ends the recheck
-LEAST_QUALITY = 0.6  # a quality, that a better match must reach
 LEAST_GAIN = 0.12  # in quality, over the object being followed
 APART = 0.35  # of two boxes' summed sizes, between the centres of different objects
 
 
 class Recheck:
     def __init__(self, redetector: Redetector, template: Any) -> None:
-        """Both describe the target as it was before the doubtful match."""
+        """Both describe the target as it was before it was lost."""
         self.redetector, self.template = redetector, template
         self.frames_left = DURATION
 
@@ -45,6 +44,5 @@ class Recheck:
             windows = [Window.on(followed.box, NEIGHBOURHOOD)]
         proposals = yield from redetector.propose(frame, windows)
         others = [peak for peak in proposals if not same_place(peak, followed, APART)]
-        least = max(LEAST_QUALITY, quality + LEAST_GAIN)
-        better = yield from redetector.verify(frame, others, least, penalise=False)
+        better = yield from redetector.verify(frame, others, quality + LEAST_GAIN, penalise=False)
         return None if better and same_place(better, followed, APART) else better

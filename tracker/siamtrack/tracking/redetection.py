@@ -5,7 +5,6 @@ its colour mismatch. Its merit is its quality less penalties for its size and it
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +24,6 @@ COLOUR_PLACES = 7  # blobs of the target's colours; every search looks at the be
 COLOUR_CYCLE = 3  # searches that share out the other blobs
 MOST_PEAKS = 3  # proposals from one window
 PROPOSAL_SCORE = 0.2  # a score
-FIRST_SCORE = 0.2  # a score, against the first exemplar alone
 LEAST_MERIT = 0.42  # a quality
 
 SIZE_PENALTY = 0.2  # in quality, at the most
@@ -39,11 +37,6 @@ LOOKALIKE_PENALTY = 0.12  # in quality, for a candidate as like a lookalike as l
 CLEAR_MARGIN = 0.2  # in likeness over every lookalike, for no penalty
 
 
-class Templates(NamedTuple):
-    first: Memory
-    both: Memory  # the first exemplar and the recent one
-
-
 class Redetector:
     """The search of one lost stretch."""
 
@@ -52,7 +45,7 @@ class Redetector:
         self.age = 0  # frames since the loss
         self.searches = self.scales_begun = 0
         self.tiles_left: list[Window] = []  # at the present scale
-        self.templates: Templates | None = None
+        self.template: Memory | None = None
 
     def search(self, frame: np.ndarray) -> Steps[Peak | None]:
         windows = self.next_windows(frame)
@@ -69,9 +62,9 @@ class Redetector:
         return [*(Window.on(place.box, CLOSE_UP) for place in chosen), self._next_tile()]
 
     def propose(self, frame: np.ndarray, windows: list[Window]) -> Steps[list[Peak]]:
-        templates, proposals = (yield from self._templates(frame)), []
+        template, proposals = (yield from self._template(frame)), []
         for window in windows:
-            response = yield from DETECTOR.search(templates.both, frame, window, self.last)
+            response = yield from DETECTOR.search(template, frame, window, self.last)
             proposals += [
                 peak for peak in response.peaks[:MOST_PEAKS] if peak.score > PROPOSAL_SCORE
             ]
@@ -79,7 +72,7 @@ class Redetector:
 
     def quality_at(self, frame: np.ndarray, place: Peak) -> Steps[float]:
         """The detector's score for what lies there, less its colour mismatch."""
-        peak = yield from refine((yield from self._templates(frame)).both, frame, place)
+        peak = yield from refine((yield from self._template(frame)), frame, place)
         return self._quality(frame, peak) if peak else 0.0
 
     def distance_to(self, peak: Peak) -> float:
@@ -93,9 +86,7 @@ class Redetector:
         least: float | None = None,
         penalise: bool = True,
     ) -> Steps[Peak | None]:
-        """The best proposal's box, if it has the least merit, matches the first exemplar alone,
-        and is more like the target than like any lookalike.
-        """
+        """The best proposal's box, if it has the least merit and is no known lookalike."""
 
         def merit(peak: Peak) -> float:
             return self._quality(frame, peak) - (self._change_penalty(peak) if penalise else 0)
@@ -103,12 +94,9 @@ class Redetector:
         if not proposals:
             return None
         least = LEAST_MERIT if least is None else least
-        templates = yield from self._templates(frame)
-        peak = yield from refine(templates.both, frame, max(proposals, key=merit))
+        template = yield from self._template(frame)
+        peak = yield from refine(template, frame, max(proposals, key=merit))
         if peak is None or (spare := merit(peak) - least) < 0:
-            return None
-        original = yield from refine(templates.first, frame, peak)
-        if original is None or original.score < FIRST_SCORE:
             return None
         margin = yield from self.appearance.margin(frame, peak)
         penalty = LOOKALIKE_PENALTY * (1 - margin / CLEAR_MARGIN) if penalise else 0
@@ -125,13 +113,12 @@ class Redetector:
         mismatch = 1 - self.appearance.colours.compare(frame, peak).likeness
         return peak.score - mismatch
 
-    def _templates(self, frame: np.ndarray) -> Steps[Templates]:
-        if self.templates is None:
+    def _template(self, frame: np.ndarray) -> Steps[Memory]:
+        if self.template is None:
             first = yield from DETECTOR.embed(self.appearance.first)
             recent = self.appearance.exemplars[-1]
-            both = yield from DETECTOR.refresh(first, recent, frame, self.last)
-            self.templates = Templates(first, both)
-        return self.templates
+            self.template = yield from DETECTOR.refresh(first, recent, frame, self.last)
+        return self.template
 
     def _next_tile(self) -> Window:
         """Scale after scale for ever, each from the last known place outward."""

@@ -11,7 +11,6 @@ from siamtrack.tracking.local_search import Candidate
 from siamtrack.tracking.motion import Motion
 
 SOONEST_REFRESH = 4  # frames after the last one
-PAUSE = 10  # accepted frames without a refresh, after a re-detection that may yet prove wrong
 
 
 class ExemplarUpkeep:
@@ -22,7 +21,6 @@ class ExemplarUpkeep:
         self.enabled = enabled
         self.template: Any = None
         self.age = 0  # accepted frames since the last refresh
-        self.paused = 0  # accepted frames left of a pause
 
     def start(self) -> Steps[None]:
         self.template = yield from self.head.embed(self.appearance.first)
@@ -30,7 +28,7 @@ class ExemplarUpkeep:
     def tick(self, accepted: Candidate) -> bool:
         """Counts an accepted frame, and says whether to refresh from it."""
         tuning = self.tuning
-        self.age, self.paused = self.age + 1, max(0, self.paused - 1)
+        self.age += 1
         if tuning.refresh_every is None:
             return False
         # A falling score with the same colours is a change of pose, so the exemplar is stale.
@@ -39,15 +37,11 @@ class ExemplarUpkeep:
         return due and accepted.colours.trust == 1 and accepted.score > tuning.refresh_score
 
     def refresh(self, frame: np.ndarray) -> Steps[None]:
-        if self.enabled and not self.paused:
+        if self.enabled:
             box, self.age = self.motion.box, 0
             recent = self.appearance.cut_recent(frame, box)
             self.template = yield from self.head.refresh(self.template, recent, frame, box)
 
-    def pause(self) -> None:
-        self.paused = PAUSE
-
     def restore(self, template: Any, appearance: Appearance) -> None:
         self.template = template
         self.appearance.restore(appearance)
-        self.pause()
