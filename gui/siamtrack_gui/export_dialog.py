@@ -119,6 +119,7 @@ class ExportDialog(QDialog):
         else:
             self._note.setText(traits.note)
             self.start.setEnabled(True)
+        self._form.activate()
         self.resize(self.width(), self.sizeHint().height())
 
     def _browse(self) -> None:

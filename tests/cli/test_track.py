@@ -273,6 +273,10 @@ def test_the_demo_tracks_its_clip_and_never_replaces_an_earlier_one(siamtrack, m
         assert [row["state"] for row in table(folder / "track.csv")] == ["tracked"] * 12
         assert len(read_video(folder / "tracked.mp4")) == 12
     refused(siamtrack("demo --out siamtrack-demo"), "--force")
+    assert siamtrack("demo --force").status == 0
+    Path("clip.mp4").write_text("mine")
+    refused(siamtrack("demo --out . --force"), "clip.mp4 is not from an export")
+    assert Path("clip.mp4").read_text() == "mine"
 
 
 def test_no_command_opens_the_app(siamtrack, monkeypatch):

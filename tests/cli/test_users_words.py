@@ -73,9 +73,7 @@ def test_every_option_of_track_is_a_column(tmp_path, name):
     source = str(tmp_path / values.pop("input", "a.mp4"))
     expected = build_job(source, {key: placed(value) for key, value in values.items()})
     heading = name.replace("_", " ").title()
-    cells = needs | {
-        name if name in ("box", "out") else heading: cell
-    }
+    cells = needs | {name if name in ("box", "out") else heading: cell}
     assert entry(tmp_path, **cells).job == expected != entry(tmp_path, **needs).job
 
 
@@ -110,6 +108,17 @@ def test_a_job_table_reads_times_and_names_what_it_does_not_use(tmp_path):
     job = entry(tmp_path, **{"Start time": "2", "End (s)": "3,5", "Client": "Acme"}).job
     assert (job.frame.seconds, job.end.seconds) == (2, 3.5)
     assert job.notes == ["did not use the column 'Client'"]
+
+
+def test_a_table_may_name_its_input_and_its_output_as_videos(tmp_path):
+    (tmp_path / "jobs.csv").write_text("Video file,box,Output video\na.mp4,1 2 3 4,b.mp4")
+    (found,) = read_jobs(tmp_path / "jobs.csv", tmp_path)
+    assert (Path(found.job.input).name, found.job.outputs[0].path.name) == ("a.mp4", "b.mp4")
+
+
+def test_a_target_with_two_labels_is_refused(siamtrack, squares):
+    Path("b.csv").write_text("name,label,frame,box\nAnn,cat,0,9 9 9 9\nAnn,dog,5,9 9 9 9")
+    refused(siamtrack("track", squares, "--box b.csv"), "Ann has two labels, cat and dog")
 
 
 def test_an_unused_column_is_named_and_stops_a_blur(siamtrack, squares, script):

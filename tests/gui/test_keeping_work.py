@@ -79,6 +79,15 @@ def test_work_is_recovered_after_a_kill(user, saved, tmp_path, pytestconfig):
     user.until(lambda: not any((tmp_path / "home" / "autosave").iterdir()))
 
 
+def test_recovered_work_does_not_save_over_a_newer_project(saved, tmp_path):
+    copy = autosave.Copy(tmp_path / "copy.json")
+    copy.write(load_project(saved), saved)
+    assert copy.saves_to == saved
+    os.utime(saved, (0, copy.path.stat().st_mtime + 1))
+    assert copy.saves_to is None
+    copy.discard()
+
+
 def test_a_running_windows_autosave_is_not_offered(
     user, qtbot, video, truth, tmp_path, monkeypatch
 ):

@@ -12,7 +12,14 @@ from siamtrack.errors import InputError
 from siamtrack.formats.box_columns import BOX_COLUMNS, END_COLUMNS, FRAME_COLUMNS, box_column
 from siamtrack.formats.moments import Moment, parse_moment
 from siamtrack.formats.table import Layout, Record, describe_unused, read_table
-from siamtrack.formats.text import filled_lines, is_heading, parse_numbers, read_text, rows_of
+from siamtrack.formats.text import (
+    check_thousands,
+    filled_lines,
+    is_heading,
+    parse_numbers,
+    read_text,
+    rows_of,
+)
 from siamtrack.geometry import Box, overlap
 
 MOST_BOXES = 1000
@@ -51,6 +58,7 @@ def names_file(text: str, folder: Path = Path()) -> bool:
 def read_box_file(path: Path) -> BoxFile:
     """A table with a header, or plain rows of X Y W H."""
     text = read_text(path, MOST_BYTES, f"a file of at most {MOST_BOXES:,} boxes")
+    check_thousands(path, text)
     records = read_table(path, text, _LAYOUT, MOST_BOXES + 1)
     starts, unused = [], []
     for record in records or []:
@@ -135,6 +143,8 @@ def _span(record: Record, axis: str, size: str) -> tuple[float, float, set[str]]
                 if abs(shares[column][0] * start + shares[column][1] * length - value) < AGREEING
             }
             return start, length, agreeing | set(pair)
+    if empty := [record.headings[c] for c in shares if c in record.headings and c not in values]:
+        raise InputError(f"{empty[0]} is empty")
     unknown = f"; {describe_unused(record.unknown)} may be misnamed" if record.unknown else ""
     raise InputError(
         f"a box needs {axis} and {size}, {axis}1 and {axis}2, or c{axis} and {size}{unknown}"

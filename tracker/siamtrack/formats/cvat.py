@@ -9,7 +9,7 @@ import numpy as np
 from siamtrack.formats.rows import Clip, Row, Subject, Writer
 
 LEAST_TOLERANCE = 1.0  # pixels by which an edge that CVAT interpolates may differ from the track's
-TOLERANCE = 0.02  # of the box's width or height, if that is more
+TOLERANCE = 0.05  # of the box's width or height, if that is more
 LONGEST_SPAN = 250  # frames between keyframes; it bounds the search for them
 
 

@@ -130,6 +130,14 @@ class ExportFolder:
         with suppress(OutputError), self._claim.replacing() as temporary:  # the first one is valid
             _write_record(temporary, self._next)
 
+    def adopt(self, names: Iterable[str]) -> None:
+        """Records reserved files that were written in place, not through `new`."""
+        written = [name for name in names if (self.path / name).is_file()]
+        self._record |= {name: [self.owner, _hash(self.path / name)] for name in written}
+        if written:
+            with self._claim.replacing() as temporary:
+                _write_record(temporary, self._record)
+
     def notes(self) -> list[str]:
         note = f"kept {len(self._kept)} file(s) that you edited or added, such as"
         return [f"{note} {self._kept[0]}"] if self._kept else []

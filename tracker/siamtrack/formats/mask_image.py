@@ -4,10 +4,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from siamtrack.errors import InputError
 from siamtrack.geometry import Box
-from siamtrack.media.images import read_image, read_mask
+from siamtrack.media.images import FORMATS, read_image, read_mask
 
 VOID = 255  # DAVIS draws it around objects, which count from 1
 FAINT = 24  # levels; darker pixels of a soft mask are background, or compression noise
@@ -17,10 +18,11 @@ OFF_HUE = 0.3  # how far from a colour, for its brightness, a faded pixel of it 
 
 def mask_boxes(path: Path, size: tuple[int, int]) -> list[Box]:
     """A box for each object in a mask of this size."""
+    if (stated := _stated_size(path)) and sorted(stated) != sorted(size):  # a tag may turn it
+        raise _wrong_size(path, stated, size)
     labels = read_mask(path)
     if labels.shape[::-1] != size:
-        sizes = (*labels.shape[::-1], *size)
-        raise InputError("the mask {} is {}x{}, but the frames are {}x{}".format(path, *sizes))
+        raise _wrong_size(path, labels.shape[::-1], size)
     values = set(np.unique(labels[labels > 0]).tolist())
     solid, touching = _solid_and_touching(labels)
     # A value found only in thin lines, against other values, is a step of a soft edge.
@@ -38,6 +40,19 @@ def mask_boxes(path: Path, size: tuple[int, int]) -> list[Box]:
     if len(corners) == 1 and corners <= objects:
         raise InputError(f"the mask {path} fills its corners: make the background black")
     return _boxes(labels, sorted(objects))
+
+
+def _stated_size(path: Path) -> tuple[int, int] | None:
+    """From the header, so that a huge picture is never decoded."""
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            return image.size
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        return None  # reading it reports that
+
+
+def _wrong_size(path: Path, found: tuple[int, ...], size: tuple[int, int]) -> InputError:
+    return InputError("the mask {} is {}x{}, but the frames are {}x{}".format(path, *found, *size))
 
 
 def _solid_and_touching(labels: np.ndarray) -> tuple[set[int], set[int]]:

@@ -86,6 +86,16 @@ def rows_of(
     return rows
 
 
+def check_thousands(path: Path, text: str) -> None:
+    """Between semicolons or tabs, `1.212` beside `80,5` is a thousand, and so is the reverse."""
+    cell = r'(?:^|(?<=[;\t]))[ "]*-?({})[ "]*(?=[;\t]|$)'
+    for group, decimal in ((r"\.", ","), (",", r"\.")):
+        grouped = re.search(cell.format(rf"[1-9]\d{{0,2}}{group}\d{{3}}"), text, re.MULTILINE)
+        if grouped and re.search(cell.format(rf"\d+{decimal}\d+"), text, re.MULTILINE):
+            line = text.count("\n", 0, grouped.start()) + 1
+            raise InputError(f"{path}, line {line}: write {grouped[1]} with no thousands separator")
+
+
 def is_heading(line: str) -> bool:
     """Whether a line is words. A row of numbers with a slip in it is not, so it gets reported."""
     numeric = [bool(_NUMBER.fullmatch(field)) for field in _fields(line)]

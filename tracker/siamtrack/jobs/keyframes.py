@@ -90,6 +90,7 @@ def with_starts(
         )
     by_name = {target.name: target for target in targets}
     seen = set()
+    labels: dict[int, str] = {}
     for number, start in enumerate(starts):
         name = job.names[number] if number < len(job.names) else start.name
         label = job.labels[number % len(job.labels)] if job.labels else start.label
@@ -101,6 +102,8 @@ def with_starts(
         if (target.id, frame) in seen:
             raise InputError(f"{target.name} has two boxes on frame {frame}")
         seen.add((target.id, frame))
+        if label and labels.setdefault(target.id, label) != label:
+            raise InputError(f"{target.name} has two labels, {labels[target.id]} and {label}")
         target = replace(target, label=label or target.label)
         box = checked_box(start.box, *source.size)
         if target.keyframes.get(frame) != box:

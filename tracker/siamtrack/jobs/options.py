@@ -69,7 +69,7 @@ OPTIONS = {
         "NAME",
         headings="output format, out format, export format",
     ),
-    "video": Option("Output", "Write a video.", "FILE", Path, headings="output video, out video"),
+    "video": Option("Output", "Write a video.", "FILE", Path, headings="video file, video path"),
     "effect": Option(
         "Output", f"Instead of drawing: {_EFFECTS}.", "NAME", headings="video effect, effect name"
     ),

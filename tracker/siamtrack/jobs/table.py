@@ -28,14 +28,17 @@ from siamtrack.formats.table import (
     without_remark,
     words_of,
 )
-from siamtrack.formats.text import read_text
+from siamtrack.formats.text import check_thousands, read_text
 from siamtrack.jobs.options import OPTIONS
 from siamtrack.jobs.spec import Job, build_job
 from siamtrack.media.sources import is_live
 
 MOST_JOBS = 100_000
 MOST_BYTES = 32 << 20
-_INPUT_HEADINGS = "file, filename, file name, path, source, input file, input video, input path"
+_OTHER_HEADINGS = {
+    "input": "file, filename, file name, path, source, clip, input file, input video, input path",
+    "output_video": "out video",  # `video` may be the input
+}
 _YES, _NO = ("yes", "y", "true", "1", "x", "on"), ("no", "n", "false", "0", "off")
 _MOMENTS = {"frame": FRAME_COLUMNS, "end": END_COLUMNS}
 
@@ -56,6 +59,7 @@ def read_jobs(path: Path, results: Path, defaults: Mapping[str, Any] | None = No
     `defaults` holds options for the rows that leave them empty.
     """
     text = read_text(path, MOST_BYTES, f"a table of at most {MOST_JOBS:,} jobs")
+    check_thousands(path, text)
     records = read_table(path, text, _layout(), MOST_JOBS + 1)
     if records is None:
         raise InputError(
@@ -73,7 +77,7 @@ def read_jobs(path: Path, results: Path, defaults: Mapping[str, Any] | None = No
 def _layout() -> Layout:
     """An effect's name is a column too, of yes or no."""
     others = {name: option.headings for name, option in OPTIONS.items()}
-    others |= {"input": _INPUT_HEADINGS} | dict.fromkeys(EFFECTS, "")
+    others |= _OTHER_HEADINGS | dict.fromkeys(EFFECTS, "")
     columns = {
         frozenset(words_of(heading)): name
         for name, headings in others.items()
@@ -136,6 +140,9 @@ class _Reader:
         for name in (cells.keys() & OPTIONS.keys()) - {"box", *_MOMENTS, *used}:
             values[name] = self._value(record, name)
         used |= values.keys()
+        if "output_video" in cells and "video" not in values:
+            values["video"] = self._path(cells["output_video"])
+            used.add("output_video")
         for name, columns in _MOMENTS.items():
             values[name], column = moment_of(record, columns)
             used.add(column)
