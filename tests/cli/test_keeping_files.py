@@ -152,7 +152,10 @@ def test_a_second_video_adds_to_a_yolo_dataset_even_under_the_same_name(siamtrac
     assert sorted(path.stem for path in Path("set/images").iterdir()) == stems
     settings = yaml.safe_load(Path("set/data.yaml").read_text())
     assert settings["names"] == {0: "ball", 1: "cup"}
-    assert [line[0] for line in Path("set/labels/clip-2_000003.txt").read_text().splitlines()] == ["1", "0"]
+    assert [line[0] for line in Path("set/labels/clip-2_000003.txt").read_text().splitlines()] == [
+        "1",
+        "0",
+    ]
     train, val = (Path("set", settings[split]).read_text().split() for split in ("train", "val"))
     assert [Path(name).stem for name in val] == [*stems[10:12], stems[-1]]
     assert sorted(Path(name).stem for name in train + val) == stems
@@ -220,6 +223,7 @@ def test_edited_coco_annotations_keep_their_images(siamtrack):
 
 def test_a_prescribed_name_that_is_taken_is_refused_before_any_tracking(siamtrack, script):
     put("masks/00002.png")
+    put("masks/00060.png")  # past the video's end
     command = "track clip.mp4 --box 90,16,20,20 --frame 40 --out masks --format davis --force"
     refused(siamtrack(command, "--both-ways"), "00002.png is not from an export of this video")
     assert script.updates == [] and siamtrack(command).status == 0
@@ -322,11 +326,12 @@ def test_on_a_full_disk_each_output_keeps_what_fits(siamtrack, extra):
     refused(result, "wrote t.csv")
     last = dict(re.findall(r"write (\S+): File too large; stopped after frame (\d+)", result.err))
     assert len(table(Path("t.csv"))) == FRAMES
-    assert [json.loads(line)["frame"] for line in Path("t.jsonl").read_text().splitlines()][-1] == int(
-        last["t.jsonl"]
-    )
+    assert [json.loads(line)["frame"] for line in Path("t.jsonl").read_text().splitlines()][
+        -1
+    ] == int(last["t.jsonl"])
     shown = ElementTree.parse("t.xml").findall("track/box[@outside='0']")
-    assert len(shown) == min(int(last["t.xml"]) + 1, 20)
+    frames = [int(box.get("frame")) for box in shown]
+    assert frames == [n for n in range(int(last["t.xml"]) + 1) if n not in range(20, 30)]
 
 
 @pytest.mark.parametrize("kind", ["yolo", "coco"])

@@ -34,7 +34,8 @@ class DavisWriter(Writer):
         self._folder, self._clip = folder, clip
         present = (re.fullmatch(r"(\d+)\.png", name, re.IGNORECASE) for name in folder.names_in())
         numbers = (int(match[1]) for match in present if match)
-        folder.reserve(_name(number) for number in numbers if number in clip.frames)
+        length = clip.source.length  # None for a live source
+        folder.reserve(_name(n) for n in numbers if n in clip.frames and n < (length or n + 1))
 
     def write(self, row: Row) -> None:
         indices = np.zeros(self._clip.size[::-1], np.uint8)
