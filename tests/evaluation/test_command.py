@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from siamtrack.cli.main import run
-from siamtrack.evaluation import jobs, resuming
+from siamtrack.evaluation import resuming, units
 from siamtrack.evaluation.metrics import success_auc
 from tests.evaluation.scenes import write, write_clip
 
@@ -79,7 +79,7 @@ def test_an_interrupted_run_resumes(evaluate, out, monkeypatch):
         resuming.save_record(record, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(jobs, "save_record", interrupt)
+        patch.setattr(units, "save_record", interrupt)
         status, message = evaluate()
     assert status == 130 and "run again" in message
     assert "Reused 1 of 2" in evaluate()[1]

@@ -2,10 +2,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from siamtrack import Tracker
 from siamtrack.errors import InputError
 from siamtrack.evaluation.datasets import Sequence, load_dataset
-from siamtrack.evaluation.scoring import choose_protocols
-from tests.evaluation.scenes import number_of, write, write_clip, write_frames, write_masks
+from siamtrack.evaluation.scoring import choose_protocols, evaluate
+from tests.evaluation.scenes import (
+    number_of,
+    scripted,
+    write,
+    write_clip,
+    write_frames,
+    write_masks,
+)
 
 
 def numbers(sequence, *arguments):
@@ -144,3 +152,28 @@ def test_what_is_wrong_is_named(tmp_path):
     refused("names gone")
     with pytest.raises(InputError, match="as many boxes"):
         Sequence.from_frames("short", [np.zeros((9, 9, 3))] * 2, [(1, 1, 2, 2)])
+
+
+def test_a_sequence_whose_image_size_changes_is_finished(tmp_path, caplog):
+    write_frames(tmp_path / "clip", range(1, 5))
+    Image.new("RGB", (70, 50)).save(tmp_path / "clip/00000003.png")
+    write(tmp_path / "clip/groundtruth.txt", *["10,10,20,10"] * 4)
+    scores = evaluate(Tracker, load_dataset(tmp_path), "long-term")
+    assert set(scores.sequences) == {"clip"}
+    assert "clip has images of 70x50" in caplog.text
+
+
+def test_ignored_pixels_count_for_no_overlap(tmp_path):
+    write_frames(tmp_path / "clip", range(1, 16))
+    write(tmp_path / "clip/groundtruth.txt", *["10,10,40,10"] * 15)
+
+    def accuracies():
+        sequences = load_dataset(tmp_path)
+        scores = [
+            evaluate(scripted(), sequences, name).values for name in ("vot-reset", "vot-anchor")
+        ]
+        return scores[0]["reset_accuracy"], scores[1]["anchor_accuracy"]
+
+    assert accuracies() == pytest.approx((0.5, 0.5 * 14 / 15))
+    write(tmp_path / "clip/groundtruth__ignore.txt", *["m30,10,20,10,0,200"] * 15)
+    assert accuracies() == pytest.approx((1, 14 / 15))

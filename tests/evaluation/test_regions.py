@@ -7,7 +7,14 @@ from hypothesis import strategies as st
 
 from siamtrack.errors import InputError
 from siamtrack.evaluation.pixels import boundary_f, pixel_overlap, rasterise
-from siamtrack.formats.vot import Mask, Polygon, format_region, parse_region, read_regions
+from siamtrack.formats.vot import (
+    Mask,
+    Polygon,
+    bounding_box,
+    format_region,
+    parse_region,
+    read_regions,
+)
 from siamtrack.geometry import Box
 
 PICTURE = (0, 0, 40, 30)
@@ -108,3 +115,8 @@ def test_outlines_agree_within_the_tolerance():
     assert 0.4 < boundary_f(square(100), square(105)) < 0.6
     assert boundary_f(square(100), square(500)) == 0
     assert boundary_f(square(500), square(500)) == 1
+
+
+@pytest.mark.parametrize("line", ["m0,0,0,0,0", "m0,0,0,0,0,1", "m5,5,0,3,1"])
+def test_a_mask_with_an_empty_window_is_absent(line):
+    assert bounding_box(parse_region(line)) is None

@@ -3,12 +3,17 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
+from av.stream import Disposition
+
+from siamtrack.media.sound import AAC_OPTIONS
 
 BITS = 12
 CELL = 8
 SIZE = (BITS * CELL, 64)
 RATE = 48000
+MATRICES = {1: (0.2126, 0.0722), 6: (0.299, 0.114), 9: (0.2627, 0.0593)}  # red's and blue's shares
 
 
 def numbered(number):
@@ -45,7 +50,8 @@ def write_clip(
         stream.pix_fmt, stream.thread_count = pixels, 1
         if prepare:
             prepare(stream)
-        track = output.add_stream(sound, RATE, layout="mono") if sound else None
+        coding = AAC_OPTIONS if sound == "aac" else {}
+        track = output.add_stream(sound, RATE, coding, layout="mono") if sound else None
         for index, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(image, "bgra" if image.shape[2] == 4 else "bgr24")
             frame = frame.reformat(format=pixels, **(convert or {}))
@@ -58,6 +64,81 @@ def write_clip(
             samples = av.AudioFrame.from_ndarray(beep[None].astype(np.float32), "flt", "mono")
             samples.sample_rate, samples.pts = RATE, 0
             output.mux(track.encode(samples) + track.encode(None))
+    return path
+
+
+def encode_yuv(rgb, matrix, full=False):
+    """Y, U and V in floats on the scale of 8 bits, from RGB on that scale."""
+    red, blue = MATRICES[matrix]
+    y = rgb @ (red, 1 - red - blue, blue)
+    u, v = (rgb[..., 2] - y) / (2 - 2 * blue), (rgb[..., 0] - y) / (2 - 2 * red)
+    if full:
+        return y, u + 128, v + 128
+    return y * 219 / 255 + 16, u * 224 / 255 + 128, v * 224 / 255 + 128
+
+
+def flat_planes(rgb, size=(64, 48), matrix=6):
+    return encode_yuv(np.full((size[1], size[0], 3), rgb, float), matrix)
+
+
+def write_planes(
+    path,
+    pictures,
+    *,
+    pixels="yuv420p",
+    codec="libx264",
+    tags=(2, 2, 2, 1),
+    durations=None,
+    start=0,
+    sound=None,
+    layout="mono",
+    sound_span=None,
+    extra=lambda output: lambda: None,
+):
+    """Stores the planes as given, on the scale of 8 bits, without a conversion of FFmpeg's.
+
+    `tags` are the matrix, primaries, transfer and range. The sound beeps 0.5 s after it starts.
+    """
+    tick = Fraction(1, 25 if durations is None or path.suffix == ".avi" else 100)
+    ticks = [1] * len(pictures) if durations is None else [round(d / tick) for d in durations]
+    stamps = (round(start / tick) + np.cumsum([0, *ticks])).tolist()
+    options = {"crf": "8", "preset": "ultrafast"} if codec == "libx264" else {}
+    with av.open(f"file:{path}", "w") as output:
+        finish_extra = extra(output)
+        stream = output.add_stream(codec, 25, options, time_base=tick)
+        stream.height, stream.width = pictures[0][0].shape
+        stream.pix_fmt, stream.thread_count = str(pixels), 1
+        stream.colorspace, stream.color_primaries, stream.color_trc, stream.color_range = tags
+        stream.disposition = Disposition.default
+        coding = AAC_OPTIONS if sound == "aac" else {}
+        track = output.add_stream(str(sound), RATE, coding, layout=layout) if sound else None
+        if track:
+            track.disposition = Disposition.default
+        packets = []
+        for planes, stamp in zip(pictures, stamps, strict=False):
+            frame = av.VideoFrame(stream.width, stream.height, str(pixels))
+            bits = frame.format.components[0].bits
+            for plane, values in zip(frame.planes, planes, strict=True):
+                values = cv2.resize(values, (plane.width, plane.height), interpolation=3)
+                rows = np.frombuffer(plane, "u1" if bits == 8 else "u2").reshape(plane.height, -1)
+                rows[:, : plane.width] = (values * 2 ** (bits - 8)).round().clip(0, 2**bits - 1)
+            frame.pts, frame.time_base = stamp, tick
+            packets += stream.encode(frame)
+        packets += stream.encode(None)
+        for packet, duration in zip(packets, ticks, strict=True):
+            packet.duration = duration
+        if track:
+            first, last = sound_span or (start, float(stamps[-1] * tick))
+            clock = np.arange(round((last - first) * RATE)) / RATE
+            beep = 0.5 * np.sin(2 * np.pi * 880 * clock) * ((clock >= 0.5) & (clock < 0.6))
+            for place in range(0, len(beep), 1000):
+                piece = np.tile(beep[place : place + 1000].astype("f4"), (track.channels, 1))
+                samples = av.AudioFrame.from_ndarray(piece, "fltp", layout)
+                samples.sample_rate, samples.pts = RATE, round(first * RATE) + place
+                packets += track.encode(samples)
+            packets += track.encode(None)
+        output.mux(sorted(packets, key=lambda packet: packet.dts * float(packet.time_base)))
+        finish_extra()
     return path
 
 

@@ -64,7 +64,7 @@ def test_a_slow_reader_gets_the_newest_frame_then_hears_of_the_unplugging(monkey
         camera.show(*map(numbered, range(1, 21)), None)
         camera.images.join()
         frame = next(frames)
-        assert (frame.index, number_of(frame.image), source.dropped) == (1, 20, 19)
+        assert (frame.index, number_of(frame.image)) == (1, 20)
         assert frame.time > 0
         with pytest.raises(InputError, match=r"camera 0 .* unplugged"):
             next(frames)
@@ -161,3 +161,20 @@ def test_a_stall_is_named_though_the_last_frames_come_after_it(server):
 )
 def test_names_are_safe_to_print(address, name):
     assert safe_name(address) == name
+
+
+def test_on_macos_it_waits_for_the_users_permission(monkeypatch):
+    camera, attempts = StandInCamera(monkeypatch), count()
+    monkeypatch.setattr("sys.platform", "darwin")
+    monkeypatch.setattr("siamtrack.media.camera.PERMISSION_POLL", 0.001)
+    with pytest.raises(InputError, match="Privacy & Security"):
+        open_source("0", timeout=0.01)
+
+    def connect(number):
+        if next(attempts) == 3:  # the user has answered
+            camera.show(numbered(5), None)
+        return camera
+
+    monkeypatch.setattr(cv2, "VideoCapture", connect)
+    with open_source("0") as source:
+        assert number_of(source.frame(0).image) == 5

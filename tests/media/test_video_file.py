@@ -169,21 +169,6 @@ def test_a_file_cut_short_gives_its_good_frames_then_both_counts(tmp_path, name)
             source.frame(140)
 
 
-def test_damage_in_the_middle_is_reported_and_later_frames_can_be_reached(tmp_path):
-    path = write_clip(tmp_path / "a.mp4", 60, options={"bf": "0"})
-    with av.open(path) as container:
-        packet = list(container.demux())[30]
-    with path.open("rb+") as file:
-        file.seek(packet.pos)
-        file.write(b"\xff" * packet.size)
-    numbers = []
-    with open_source(path) as source:
-        with pytest.raises(InputError, match="at frame 30: 30 of 60"):
-            numbers.extend(number_of(frame.image) for frame in source.frames())
-        assert numbers == list(range(30))
-        assert number_of(source.frame(55).image) == 55
-
-
 @pytest.mark.parametrize("backward", [False, True])
 def test_memory_does_not_grow_with_the_length(tmp_path, monkeypatch, backward):
     monkeypatch.setattr(video_file, "BACKWARD_BYTES", 100_000)

@@ -84,25 +84,25 @@ def command(
         for name in (HEADS if "all" in names else names)
         if name != "none"
     ]
-    entrants = study.entrants_of(heads, results or [])
+    specs = study.specs_of(heads, results or [])
     sequences = load_dataset(dataset, sequence or [])
     protocols = choose_protocols(protocol or [], sequences, vot_year)
     title = dataset.resolve().name
     out = out or Path(f"eval-{title}")
-    jobs = study.plan(sequences, entrants, protocols, out)
+    units = study.plan(sequences, specs, protocols, out)
     if workers is None:  # one GPU is better kept to one process
         workers = 1 if device.lower() == "cuda" else max(core_count() // max(threads, 1), 1)
     try:
         with open_executor(workers, scheduler) as executor, progress_bar("Frames") as progress:
-            study.claim(out, jobs, dataset, force)
-            findings = study.carry_out(jobs, executor, progress)
+            study.claim(out, units, dataset, force)
+            findings = study.run_all(units, executor, progress)
     except KeyboardInterrupt:
         say(f"Interrupted. Finished sequences are kept in {out}: run again to go on.")
         raise typer.Exit(130) from None
     write_text(out / "summary.json", summary_json(findings))
     write_text(out / "report.html", report_html(title, sequences, findings))
     if findings.reused:
-        say(f"Reused {findings.reused} of {len(jobs)} results from an earlier run.")
+        say(f"Reused {findings.reused} of {len(units)} results from an earlier run.")
     if not findings.standings:
         say(f"The dataset has only its first frames' truth. The files to submit are in {out}.")
         return

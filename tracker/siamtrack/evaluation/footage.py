@@ -1,15 +1,20 @@
 """Where a sequence's pictures come from. Nothing is held open, so footage can go to a worker."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Protocol
 
+import cv2
 import numpy as np
 
-from siamtrack.media.images import list_images, read_image
+from siamtrack.media.images import Channels, clip_levels, list_images, read_channels, to_bgr
 from siamtrack.media.sources import open_source
+from siamtrack.tracking.frames import Levels
+
+log = logging.getLogger(__name__)
 
 
 class Footage(Protocol):
@@ -31,13 +36,13 @@ def indices(length: int, start: int, step: int) -> range:
 
 
 @dataclass(frozen=True)
-class Video:
+class VideoFootage:
     path: Path
     size: tuple[int, int]
     length: int
 
     @classmethod
-    def at(cls, path: Path) -> "Video":
+    def at(cls, path: Path) -> "VideoFootage":
         with open_source(path) as source:
             return cls(path, source.size, source.length or sum(1 for _ in source.frames()))
 
@@ -69,16 +74,30 @@ class Images:
     def __len__(self) -> int:
         return len(self.names)
 
-    @cached_property
+    @property
     def size(self) -> tuple[int, int]:
-        return _size(next(self.read(0, 1)))
+        return self._form[0]
 
     @property
     def files(self) -> list[Path]:
         return [self.folder / name for name in self.names]
 
     def read(self, start: int, step: int) -> Iterator[np.ndarray]:
-        return (read_image(self.folder / self.names[i]) for i in indices(len(self), start, step))
+        size, levels = self._form
+        for index in indices(len(self), start, step):
+            image = to_bgr(self._channels(index), levels)
+            if _size(image) != size:
+                _warn_of_size(self.folder, _size(image), size)
+                image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            yield image
+
+    @cached_property
+    def _form(self) -> tuple[tuple[int, int], list[Levels]]:
+        first = self._channels(0)
+        return _size(first[0]), clip_levels(first, len(self), self._channels)
+
+    def _channels(self, index: int) -> Channels:
+        return read_channels(self.folder / self.names[index])
 
 
 @dataclass(frozen=True)
@@ -98,6 +117,11 @@ class InMemory:
 
     def read(self, start: int, step: int) -> Iterator[np.ndarray]:
         return (self.images[i] for i in indices(len(self), start, step))
+
+
+@cache  # once, however many runs read the folder
+def _warn_of_size(folder: Path, size: tuple[int, int], first: tuple[int, int]) -> None:
+    log.warning("%s has images of %dx%d: they are rescaled to %dx%d", folder, *size, *first)
 
 
 def _size(image: np.ndarray) -> tuple[int, int]:

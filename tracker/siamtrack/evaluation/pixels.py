@@ -5,14 +5,16 @@ import math
 import cv2
 import numpy as np
 
-from siamtrack.formats.vot import Mask, Polygon, Region
+from siamtrack.formats.vot import UNKNOWN, Mask, Polygon, Region
 from siamtrack.geometry import Box
 
 Window = tuple[int, int, int, int]  # left, top, right, bottom; the last two are exclusive
 BOUNDARY_TOLERANCE = 0.008  # of the picture's diagonal
 
 
-def pixel_overlap(first: Region, second: Region, size: tuple[int, int]) -> float:
+def pixel_overlap(
+    first: Region, second: Region, size: tuple[int, int], ignored: Region = UNKNOWN
+) -> float:
     """Intersection over union of whole pixels inside the picture; 1 if both regions are empty."""
     a, b = _extent(first), _extent(second)
     if a is None or b is None:
@@ -22,10 +24,11 @@ def pixel_overlap(first: Region, second: Region, size: tuple[int, int]) -> float
     shared = _area(_common(a, b))
     if not shared:
         return 0.0
-    if isinstance(first, Box) and isinstance(second, Box):
+    if isinstance(first, Box) and isinstance(second, Box) and _extent(ignored) is None:
         return shared / (_area(a) + _area(b) - shared)
     window = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
-    one, other = rasterise(first, window), rasterise(second, window)
+    counted = ~rasterise(ignored, window)
+    one, other = rasterise(first, window) & counted, rasterise(second, window) & counted
     return int(np.count_nonzero(one & other)) / max(int(np.count_nonzero(one | other)), 1)
 
 

@@ -17,8 +17,9 @@ from siamtrack.settings import Settings
 
 FORMAT = 1
 PACKAGE = Path(__file__).resolve().parents[1]
-UNRELATED = {"cli", "projects", "report", "training"}  # folders that cannot change a result
-LIBRARIES = ("av", "cv2", "numba", "numpy", "onnxruntime", "PIL", "torch")
+# Folders that cannot change a result.
+UNRELATED = {"cli", "effects", "jobs", "projects", "report", "training"}
+LIBRARIES = ("av", "cv2", "numba", "numpy", "onnxruntime", "PIL", "tifffile", "torch")
 
 
 def describe(settings: Settings) -> dict[str, object]:

@@ -59,10 +59,17 @@ class Run:
             for frame, region in zip(self.frames, self.regions, strict=True)
         )
 
-    def overlaps(self, sequence: Sequence) -> np.ndarray:
-        """With the truth, in VOT's whole pixels."""
-        pairs, size = zip(self.frames, self.regions, strict=True), sequence.footage.size
-        return np.array([pixel_overlap(r, sequence.region(frame), size) for frame, r in pairs])
+    def overlaps(self, sequence: Sequence, ignoring: bool = True) -> np.ndarray:
+        """With the truth, in VOT's whole pixels, leaving out those that the dataset ignores."""
+        size, ignored = sequence.footage.size, sequence.ignored if ignoring else None
+        return np.array(
+            [
+                pixel_overlap(
+                    region, sequence.region(at), size, ignored[at] if ignored else UNKNOWN
+                )
+                for at, region in zip(self.frames, self.regions, strict=True)
+            ]
+        )
 
 
 def confidence_of(result: Result) -> float:

@@ -30,6 +30,7 @@ class Sequence:
     clip: str = ""  # the name that the targets of one clip share
     label: int = 1  # the target's index in the clip's mask images
     anchors: np.ndarray | None = None  # [n], positive to run forward from there, negative backward
+    ignored: tuple[Region, ...] | None = None  # by frame, pixels that count for no overlap
     withheld: bool = False  # a test set, which gives only the first frame's truth
 
     @classmethod

@@ -11,7 +11,7 @@ from siamtrack.errors import InputError, SiamtrackError
 from siamtrack.evaluation.runs import Answer, answer_like, confidence_of
 from siamtrack.formats.vot import Mask, Polygon, Region, bounding_box
 from siamtrack.geometry import Box
-from siamtrack.media.images import read_image
+from siamtrack.media.images import Channels, read_channels, to_bgr
 from siamtrack.settings import Settings
 
 try:
@@ -42,7 +42,7 @@ def _converse(server: Any, settings: Settings) -> None:
     while (request := server.wait()).type != trax.TraxStatus.QUIT:
         if request.type == trax.TraxStatus.INITIALIZE:
             targets.clear()
-        image = read_image(Path(request.image["color"].path()))
+        image = _frame(read_channels(Path(request.image["color"].path())))
         results = update_all(list(targets), image) if targets else []
         replies = [
             (_to_trax(answer(result)), {"confidence": confidence_of(result)})
@@ -58,6 +58,13 @@ def _converse(server: Any, settings: Settings) -> None:
         if not replies:
             raise InputError("the TraX client sent a frame before any region to track")
         server.status(replies)
+
+
+def _frame(channels: Channels) -> np.ndarray:
+    """16 bits are left for the trackers, which hold their levels steady."""
+    if len(channels) == 1 and channels[0].dtype == np.uint16:
+        return channels[0][..., ::-1] if channels[0].ndim == 3 else channels[0]
+    return to_bgr(channels)
 
 
 def _from_trax(region: Any) -> Region:

@@ -130,6 +130,8 @@ def _mask(values: list[float], where: str) -> Mask:
     if len(values) < 4 or not all(abs(v) <= FARTHEST and v == int(v) for v in values):
         raise InputError(f"{where}: a mask is whole numbers: x, y, width, height, then its runs")
     x, y, w, h, *runs = map(int, values)
+    if min(w, h) == 0:  # some writers give an empty window a run all the same
+        runs = [0]
     if min(w, h, *runs) < 0 or sum(runs) > w * h:
         raise InputError(f"{where}: the mask's runs do not fit its {w}x{h} window")
     if max(w * h, w, h) > MOST_MASK_PIXELS:

@@ -1,6 +1,7 @@
 """A webcam as a live source."""
 
 import logging
+import sys
 import time
 
 import cv2
@@ -8,6 +9,8 @@ import cv2
 from siamtrack.errors import InputError
 from siamtrack.media.frames import DEFAULT_FPS
 from siamtrack.media.live import Feed, LiveSource
+
+PERMISSION_POLL = 0.25  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -18,9 +21,7 @@ def open_camera(
     """`size` and `fps` are requests: a camera picks the nearest mode that it has."""
     name = f"camera {number}"
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; it moved in OpenCV 4.13
-    capture = cv2.VideoCapture(number)
-    if not capture.isOpened():
-        raise InputError(f"cannot open {name}: it is not connected, is in use or is not allowed")
+    capture = _connect(number, name, timeout)
     if size:
         # Uncompressed, USB carries large frames at only a few a second.
         capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
@@ -35,6 +36,20 @@ def open_camera(
     if size and source.size != tuple(size):
         log.warning("%s has no %dx%d mode, and gives %dx%d", name, *size, *source.size)
     return source
+
+
+def _connect(number: int, name: str, timeout: float) -> cv2.VideoCapture:
+    """On macOS, OpenCV asks for the user's permission and then fails without waiting for it."""
+    asks = sys.platform == "darwin"
+    deadline = time.monotonic() + timeout
+    while not (capture := cv2.VideoCapture(number)).isOpened():
+        if not asks or time.monotonic() >= deadline:
+            advice = " (see System Settings, Privacy & Security, Camera)" if asks else ""
+            raise InputError(
+                f"cannot open {name}: it is not connected, is in use or is not allowed{advice}"
+            )
+        time.sleep(PERMISSION_POLL)
+    return capture
 
 
 def _feed(capture: cv2.VideoCapture, name: str) -> Feed:

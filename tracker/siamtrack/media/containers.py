@@ -1,7 +1,11 @@
 """Opening video with FFmpeg, for files and streams alike."""
 
 import os
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -12,24 +16,57 @@ from siamtrack.errors import InputError
 MOST_DECODER_THREADS = 4  # each holds frames of its own
 TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would film the text
 
+# Which options apply depends on the protocol and format that an address turns out to have.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+
+
+def open_container(address: str, **options: Any) -> InputContainer:
+    try:
+        return av.open(address, "r", **options)
+    except UnicodeDecodeError:  # a tag in an old encoding; PyAV 19 neither raises nor takes this
+        options["metadata_errors"] = "replace"
+    return av.open(address, "r", **options)
+
 
 def open_file(path: Path) -> InputContainer:
     """The prefix keeps a name with a colon from being read as a protocol."""
     try:
-        return av.open(f"file:{path.absolute()}", metadata_errors="replace")
+        return open_container(f"file:{path.absolute()}")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except av.FFmpegError:
         raise InputError(f"{path} is not a video, or is too damaged to open") from None
 
 
+def demux(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
+    """All streams' packets, if none is named."""
+    with suppress(IndexError):  # PyAV, at the end of a file in which a stream began part-way
+        yield from container.demux(*streams)
+
+
 def video_stream(container: InputContainer, name: str) -> av.VideoStream:
-    """The first moving picture, as opposed to cover art, set to decode on several threads."""
+    """The one that FFmpeg's player shows, but never cover art, set to decode on several threads."""
     if container.format.name in TEXT_FORMATS:
         raise InputError(f"{name} is not a video")
-    for stream in container.streams.video:
-        if stream.codec_context and not stream.disposition & Disposition.attached_pic:
-            stream.thread_type = "AUTO"
-            stream.thread_count = min((os.cpu_count() or 1) + 1, MOST_DECODER_THREADS)
-            return stream
-    raise InputError(f"{name} holds no video that can be decoded")
+    streams = container.streams.video
+    if "mif1" in container.metadata.get("compatible_brands", "") and any(
+        stream.disposition & Disposition.dependent for stream in streams
+    ):
+        raise InputError(f"{name} is a HEIC photo in tiles: convert it to JPEG or PNG first")
+    usable = [
+        s for s in streams if s.codec_context and not s.disposition & Disposition.attached_pic
+    ]
+    if not usable:
+        raise InputError(f"{name} holds no video that can be decoded")
+    best = container.streams.best("video")
+    stream = next((stream for stream in usable if stream is best), usable[0])
+    stream.thread_type = "AUTO"
+    stream.thread_count = min((os.cpu_count() or 1) + 1, MOST_DECODER_THREADS)
+    return stream
+
+
+def sound_stream(container: InputContainer, video: av.VideoStream) -> av.AudioStream | None:
+    """The one that FFmpeg's player plays beside this video."""
+    usable = [stream for stream in container.streams.audio if stream.codec_context]
+    best = container.streams.best("audio", video)
+    return next((stream for stream in usable if stream is best), usable[0] if usable else None)

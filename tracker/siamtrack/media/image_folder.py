@@ -1,12 +1,10 @@
 """A folder of images, or the pages of one image, as a source of frames."""
 
 import threading
-from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from siamtrack.errors import InputError
 from siamtrack.media.ahead import read_ahead
@@ -16,33 +14,30 @@ from siamtrack.media.images import (
     TIFF_SUFFIXES,
     Channels,
     Stack,
+    clip_levels,
     heic_refusal,
-    levels_of,
     list_images,
     open_stack,
     to_bgr,
 )
-from siamtrack.tracking.frames import sample_indices
 
 
 class ImageFolder(Source):
     path: Path
 
-    def __init__(self, path: Path, fps: float, files: Sequence[Path] | None = None) -> None:
-        """`files` picks some of the folder's images."""
+    def __init__(self, path: Path, fps: float) -> None:
         self.path, self.name, self.fps = path, str(path), fps
         self._lock = threading.Lock()
         # The last file stays open: finding a page afresh takes longer the later it is.
         self._open: tuple[Path, Stack] | None = None
         if path.is_dir():
-            files = _images_in(path) if files is None else files
+            files = _images_in(path)
             self._pages = [(file, page) for file in files for page in range(_moments_in(file))]
         else:
             self._pages = [(path, page) for page in range(len(self._stack(path)))]
         first = self._channels(0)
         self.size = first[0].shape[1], first[0].shape[0]
-        # The same levels for all frames, or their brightness would jump.
-        self._levels = levels_of([first, *self._samples()]) if first[0].dtype != np.uint8 else []
+        self._levels = clip_levels(first, self.length, self._channels)
 
     @property
     def length(self) -> int:
@@ -85,12 +80,6 @@ class ImageFolder(Source):
         file, page = self._pages[index]
         with self._lock:
             return self._stack(file).channels(page)
-
-    def _samples(self) -> Iterator[Channels]:
-        for index in sample_indices(self.length)[1:]:
-            with suppress(InputError):  # it is reported when reading gets there
-                if (channels := self._channels(index))[0].dtype != np.uint8:
-                    yield channels
 
     def _check(self, index: int) -> None:
         if not 0 <= index < self.length:

@@ -1,7 +1,7 @@
 """Reading and writing still images, under any name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from siamtrack.errors import InputError, OutputError
-from siamtrack.tracking.frames import Levels
+from siamtrack.tracking.frames import Levels, sample_indices
 
 IMAGE_SUFFIXES = (
     ".avif", ".bmp", ".jfif", ".jp2", ".jpeg", ".jpg",
@@ -66,9 +66,13 @@ def heic_refusal(path: Path | str) -> InputError:
 
 def read_image(path: Path | str) -> np.ndarray:
     """Upright BGR uint8. Alpha is dropped, leaving the colours as stored."""
-    with closing(open_stack(Path(path))) as stack:
-        channels = stack.channels(0)
-    return to_bgr(channels)
+    return to_bgr(read_channels(Path(path)))
+
+
+def read_channels(path: Path) -> Channels:
+    """The file's first moment."""
+    with closing(open_stack(path)) as stack:
+        return stack.channels(0)
 
 
 def open_stack(path: Path) -> Stack:
@@ -79,7 +83,18 @@ def open_stack(path: Path) -> Stack:
     return _Animation(path)
 
 
-def levels_of(moments: Sequence[Channels]) -> list[Levels]:
+def clip_levels(first: Channels, length: int, read: Callable[[int], Channels]) -> list[Levels]:
+    """The same for all of a clip's frames, or their brightness would jump. None for 8 bits."""
+    if first[0].dtype == np.uint8:
+        return []
+    samples = [first]
+    for index in sample_indices(length)[1:]:
+        with suppress(InputError):  # it is reported when reading gets there
+            samples.append(read(index))
+    return _levels_of([channels for channels in samples if channels[0].dtype != np.uint8])
+
+
+def _levels_of(moments: Sequence[Channels]) -> list[Levels]:
     """For each channel. A faint one is brightened only so far, since it may be mere noise."""
     levels = [Levels.of(pictures) for pictures in zip(*moments, strict=False)]
     least = max(white - black for black, white in levels) / MOST_CHANNEL_GAIN
@@ -89,7 +104,7 @@ def levels_of(moments: Sequence[Channels]) -> list[Levels]:
 def to_bgr(channels: Channels, levels: Sequence[Levels] = ()) -> np.ndarray:
     """Deep pictures are shown by `levels`, or by their own. Several channels make a composite."""
     if channels[0].dtype != np.uint8:
-        levels = levels if len(levels) == len(channels) else levels_of([channels])
+        levels = levels if len(levels) == len(channels) else _levels_of([channels])
         channels = [level.apply(pixels) for level, pixels in zip(levels, channels, strict=True)]
     images = [
         cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if pixels.ndim == 2 else cv2.COLOR_RGB2BGR)

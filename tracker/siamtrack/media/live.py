@@ -23,7 +23,6 @@ class LiveSource(Source):
     ) -> None:
         """`feed` raises InputError when it fails. Without `drops`, it is made to wait instead."""
         self.name, self.fps, self.waits = name, fps, not drops
-        self.dropped = 0
         self._feed, self._timeout = feed, timeout
         # Half a frame's patience lets a quick reader have all of a burst, and still catches up.
         self._patience = 0.5 / fps if drops else None
@@ -74,9 +73,9 @@ class LiveSource(Source):
     def ready(self, seconds: float) -> bool:
         """Waits this long at most. True if reading the next frame would not wait."""
         with self._changed:
-            return self._changed.wait_for(self._has_news, seconds) or self._time_left() <= 0
+            return self._changed.wait_for(self._has_update, seconds) or self._time_left() <= 0
 
-    def _has_news(self) -> bool:
+    def _has_update(self) -> bool:
         return self._newest is not None or self._ended or self._closed
 
     def _time_left(self) -> float:
@@ -85,7 +84,7 @@ class LiveSource(Source):
     def _advance_to(self, index: int) -> bool:
         while self._current.index < index:
             with self._changed:
-                arrived = self._changed.wait_for(self._has_news, self._time_left())
+                arrived = self._changed.wait_for(self._has_update, self._time_left())
                 newest, self._newest, self._taken_at = self._newest, None, monotonic()
                 self._changed.notify_all()
             if not arrived:
@@ -108,7 +107,6 @@ class LiveSource(Source):
                         )
                         if self._closed:
                             break
-                        self.dropped += self._newest is not None
                         self._newest = item
                         self._changed.notify_all()
         except Exception as error:

@@ -3,62 +3,84 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
-from pathlib import Path
 
 import av
-from av.container import OutputContainer
+import numpy as np
+from av.container import InputContainer, OutputContainer
 
-from siamtrack.errors import InputError
-from siamtrack.media.containers import open_file
+from siamtrack.media.containers import demux, open_file, sound_stream, video_stream
 from siamtrack.media.video.file import VideoFile
+from siamtrack.media.video.index import LONGEST_PAUSE
 
 SAMPLE_RATE = 48000
-BIT_RATE = 192_000
+BIT_RATES = {"mono": 192_000, "stereo": 192_000, "5.1": 448_000}  # by layout
+AAC_OPTIONS = {"aac_coder": "twoloop"}  # FFmpeg 9's own choice can hang on a pure tone
+MOST_DRIFT = 0.015  # seconds off its timestamps, before sound is padded or trimmed
+LEAST_LEAD = 0.05  # seconds; less sound than this before the first picture is a codec's padding
+RUN_UP = 1.0  # seconds decoded ahead of the start
+
+Piece = tuple[float, av.Packet | np.ndarray]  # its start on the output's clock, in seconds
 
 
 class Sound:
-    """The first audio track: copied if it is AAC, which browsers play, else encoded as AAC."""
+    """The default audio track: copied if it is AAC, which browsers play, else encoded as AAC."""
 
     @classmethod
-    def of(cls, path: Path, output: OutputContainer) -> "Sound | None":
-        """None for images and for a silent video."""
-        if not path.is_file():
-            return None
-        with open_file(path) as container:
-            audible = any(stream.codec_context for stream in container.streams.audio)
-        return cls(path, output) if audible else None
+    def of(cls, video: VideoFile, output: OutputContainer) -> "Sound | None":
+        """None for a silent video."""
+        container = open_file(video.path)
+        if track := sound_stream(container, video_stream(container, video.name)):
+            return cls(video, container, track, output)
+        container.close()
+        return None
 
-    def __init__(self, path: Path, output: OutputContainer) -> None:
-        with VideoFile(path) as video:
-            self._origin = video.origin
-        self._path, self._output = path, output
-        self._container = open_file(path)
-        self._track = next(s for s in self._container.streams.audio if s.codec_context)
-        self._copied = (
-            self._track.codec_context.name == "aac" and self._track.codec_context.extradata
+    def __init__(
+        self,
+        video: VideoFile,
+        container: InputContainer,
+        track: av.AudioStream,
+        output: OutputContainer,
+    ) -> None:
+        self._video, self._container, self._track, self._output = video, container, track, output
+        self._tick = float(track.time_base or 1)
+        context = track.codec_context
+        # A transport stream's sound can change its form and its clock on the way.
+        self._copied = bool(
+            context.name == "aac" and context.extradata and not video.frame_index.seeks_bytes
         )
         if self._copied:
-            self._stream = output.add_stream_from_template(self._track)
+            self._stream = output.add_stream_from_template(track)
         else:
-            layout = "mono" if self._track.channels == 1 else "stereo"
-            self._stream = output.add_stream("aac", SAMPLE_RATE, layout=layout, bit_rate=BIT_RATE)
-        self._pieces: Iterator[tuple[float, av.Packet | av.AudioFrame]] = iter(())
-        self._next: tuple[float, av.Packet | av.AudioFrame] | None = None
+            layout = "mono" if track.channels == 1 else "5.1" if track.channels >= 6 else "stereo"
+            self._stream = output.add_stream(
+                "aac", SAMPLE_RATE, AAC_OPTIONS, layout=layout, bit_rate=BIT_RATES[layout]
+            )
+        self._pieces: Iterator[Piece] = iter(())
+        self._next: Piece | None = None
+
+    @property
+    def lead(self) -> float:
+        """Seconds of sound before the first picture."""
+        start = self._track.start_time
+        lead = 0 if start is None else self._video.origin - start * self._tick
+        return lead if LEAST_LEAD < lead < LONGEST_PAUSE else 0.0
 
     def start_at(self, time: float) -> None:
-        """`time` is the source's time of the output's first frame."""
-        start = self._origin + time
-        if time > 2:
-            with suppress(av.FFmpegError):  # reading from the file's start gets there too
-                self._container.seek(round((start - 1) * av.time_base))
-        self._pieces = self._read(start)
+        """`time` is the source's time at which the output begins."""
+        self._pieces = self._copies(time) if self._copied else self._continuous(time)
         self._next = next(self._pieces, None)
 
     def write_until(self, time: float) -> None:
         """`time` is on the output's clock."""
         while self._next and self._next[0] < time:
-            piece = self._next[1]
-            self._output.mux(piece if isinstance(piece, av.Packet) else self._stream.encode(piece))
+            start, piece = self._next
+            if isinstance(piece, av.Packet):
+                self._output.mux(piece)
+            else:
+                samples = av.AudioFrame.from_ndarray(piece, "fltp", self._stream.layout.name)
+                samples.sample_rate, samples.time_base = SAMPLE_RATE, Fraction(1, SAMPLE_RATE)
+                samples.pts = round(start * SAMPLE_RATE)
+                self._output.mux(self._stream.encode(samples))
             self._next = next(self._pieces, None)
 
     def flush(self) -> None:
@@ -68,30 +90,52 @@ class Sound:
     def close(self) -> None:
         self._container.close()
 
-    def _read(self, start: float) -> Iterator[tuple[float, av.Packet | av.AudioFrame]]:
-        latest = -1e-9
-        for piece in self._source_pieces():
-            if piece.pts is None or not (tick := piece.time_base):
-                continue
-            piece.pts -= round(Fraction(start) / tick)
-            if (time := float(piece.pts * tick)) > latest:
-                latest = time
-                if isinstance(piece, av.Packet):
-                    piece.dts, piece.stream = piece.pts, self._stream
-                yield time, piece
+    def _packets(self, start: float) -> Iterator[tuple[float | None, av.Packet]]:
+        """Each with its time on the output's clock, if it has one."""
+        place = 0
+        with suppress(av.FFmpegError):  # reading the pictures reports the damage
+            for packet in demux(self._container, self._track):
+                place, time = packet.pos or place, None
+                if packet.pts is not None:
+                    seconds = packet.pts * self._tick
+                    time = self._video.frame_index.steady_time(seconds, place) - start
+                if time is None or time > -RUN_UP - (packet.duration or 0) * self._tick:
+                    yield time, packet
 
-    def _source_pieces(self) -> Iterator[av.Packet | av.AudioFrame]:
-        resampler = av.AudioResampler("fltp", self._stream.layout, SAMPLE_RATE, 1024)
-        try:
-            for packet in self._container.demux(self._track):
-                if self._copied:
-                    yield packet
-                    continue
-                try:
-                    decoded = packet.decode()
-                except av.InvalidDataError:  # one bad packet is a click, not the end
-                    continue
-                for samples in decoded:
-                    yield from resampler.resample(samples)
-        except (av.FFmpegError, ValueError) as error:
-            raise InputError(f"the sound of {self._path} is damaged: {error}") from None
+    def _copies(self, start: float) -> Iterator[Piece]:
+        latest = -1
+        for time, packet in self._packets(start):
+            if time is not None and packet.size and (pts := round(time / self._tick)) > latest:
+                packet.pts = packet.dts = latest = pts
+                packet.stream = self._stream
+                yield time, packet
+
+    def _continuous(self, start: float) -> Iterator[Piece]:
+        """Samples without gap or overlap, in short pieces: silence fills what the source lacks."""
+        size = self._stream.codec_context.frame_size
+        written, allowed = 0, 0.0
+        for time, samples in self._decoded(start):
+            late = 0 if time is None else round(time * SAMPLE_RATE) - written
+            if abs(late) <= allowed:
+                late = 0
+            for count in range(late, 0, -size):
+                yield written / SAMPLE_RATE, np.zeros((len(samples), min(count, size)), np.float32)
+                written += min(count, size)
+            for first in range(max(0, -late), samples.shape[1], size):
+                piece = np.ascontiguousarray(samples[:, first : first + size])
+                yield written / SAMPLE_RATE, piece
+                written, allowed = written + piece.shape[1], MOST_DRIFT * SAMPLE_RATE
+
+    def _decoded(self, start: float) -> Iterator[tuple[float | None, np.ndarray]]:
+        form = None
+        for time, packet in self._packets(start):
+            with suppress(av.FFmpegError):  # one bad packet is a click, not the end
+                for samples in packet.decode():
+                    if time is not None and samples.pts is not None and packet.pts is not None:
+                        time += (samples.pts - packet.pts) * self._tick  # past a codec's padding
+                    if form != (form := (samples.format.name, samples.layout.name, samples.rate)):
+                        resampler = av.AudioResampler("fltp", self._stream.layout, SAMPLE_RATE)
+                    samples.pts = None
+                    for resampled in resampler.resample(samples):
+                        yield time, resampled.to_ndarray()
+                        time = None

@@ -26,10 +26,12 @@ def open_source(
     fps: float | None = None,
     size: tuple[int, int] | None = None,
     timeout: float = 10.0,
+    certificate: str | Path | None = None,
 ) -> Source:
     """`fps` times a folder of images; `fps` and `size` are asked of a camera.
 
-    `timeout` is how many seconds a live source may stay silent.
+    `timeout` is how many seconds a live source may stay silent. `certificate` is a PEM file
+    to trust for a stream, in place of the public authorities.
     """
     if fps is not None and not 0.001 <= fps <= MOST_FPS:
         raise InputError(f"the frame rate must be from 0.001 to {MOST_FPS}, not {fps:g}")
@@ -45,7 +47,7 @@ def open_source(
         return open_camera(int(camera[1]), size, fps, timeout)
     from siamtrack.media.stream import open_stream, safe_name
 
-    return open_stream(str(spec), safe_name(str(spec)), timeout)
+    return open_stream(str(spec), safe_name(str(spec)), timeout, certificate)
 
 
 def _open_stored(path: Path, fps: float) -> Source:

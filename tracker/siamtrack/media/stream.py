@@ -1,7 +1,9 @@
 """A network stream as a live source. Its address may hold a password, so no message repeats it."""
 
+import errno
 import logging
 import re
+from pathlib import Path
 from time import monotonic, perf_counter
 from typing import cast
 
@@ -9,10 +11,12 @@ import av
 from av.container import InputContainer
 
 from siamtrack.errors import InputError
-from siamtrack.media.containers import video_stream
+from siamtrack.media import playlist
+from siamtrack.media.containers import demux, open_container, video_stream
 from siamtrack.media.frames import DEFAULT_FPS
 from siamtrack.media.live import Feed, LiveSource
 from siamtrack.media.pictures import Converter
+from siamtrack.media.trust import Trust
 
 NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
 OPTIONS = {
@@ -33,25 +37,44 @@ def safe_name(address: str) -> str:
     return f"{scheme}://{host[0]}" if scheme else host[0]
 
 
-def open_stream(address: str, name: str, timeout: float) -> LiveSource:
+def open_stream(
+    address: str, name: str, timeout: float, certificate: str | Path | None = None
+) -> LiveSource:
     av.logging.set_level(None)  # FFmpeg's log lines quote the address
-    began = monotonic()
+    trust, began = Trust(certificate, timeout), monotonic()
+    options = OPTIONS | trust.options(address)
+    fetcher = playlist.Fetcher(trust, options, timeout)
     try:
-        container = av.open(
-            address, container_options=OPTIONS, timeout=timeout, metadata_errors="replace"
-        )
+        container = _connect(address, options, fetcher, timeout)
     except av.FFmpegError as error:
-        failure = _reason(error, began, timeout)
+        cause, place = fetcher.failure or (error, address)
+        failure = (cause.errno == errno.EIO and trust.objection(place)) or _reason(
+            cause, began, timeout
+        )
     else:
         stream = video_stream(container, name)
         fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
         # A file on a server has an end and can wait, so none of its frames is dropped.
         listed = container.format.name in ("hls", "dash")  # their size is the playlist's
         endless = not container.duration and (listed or not container.size)
-        feed = _feed(container, stream, name, fps, timeout, endless)
+        feed = _feed(container, stream, name, fps, timeout, endless, fetcher)
         return LiveSource(name, feed, fps, timeout, drops=endless)
     # Raised out here so that FFmpeg's error, which holds the address, is not attached to it.
     raise InputError(f"cannot open {name}: {failure}")
+
+
+def _connect(
+    address: str, options: dict[str, str], fetcher: playlist.Fetcher, timeout: float
+) -> InputContainer:
+    if not playlist.ADDRESS.match(address):
+        container = open_container(address, container_options=options, timeout=timeout)
+        if container.format.name != "hls":
+            return container
+        container.close()
+    options = options | playlist.OPTIONS
+    return open_container(
+        address, format="hls", container_options=options, timeout=timeout, io_open=fetcher
+    )
 
 
 def _feed(
@@ -61,21 +84,23 @@ def _feed(
     fps: float,
     timeout: float,
     endless: bool,
+    fetcher: playlist.Fetcher,
 ) -> Feed:
     if endless:
         stream.thread_type = "SLICE"  # frame threads hold pictures back
     # FFmpeg makes up 25 fps for a stream without timestamps, such as a camera's Motion JPEG.
     clockless = endless and NO_TIMESTAMPS & container.format.flags
     convert, count, failure, began = None, 0, None, monotonic()
+    packets = bad = 0
     with container:
         try:
-            for packet in container.demux(stream):
+            for packet in demux(container, stream):
+                packets += packet.size > 0
                 try:
                     pictures = packet.decode()
-                except av.InvalidDataError:
-                    if endless:  # a lost packet heals at the next keyframe
-                        continue
-                    raise
+                except av.InvalidDataError:  # it heals at the next keyframe
+                    bad += 1
+                    continue
                 for picture in pictures:
                     convert = convert or Converter(stream, picture)
                     stamp = count / fps if picture.time is None else picture.time
@@ -84,10 +109,14 @@ def _feed(
                     began = monotonic()
         except av.FFmpegError as error:
             failure = _reason(error, began, timeout)
-        if not failure and not endless and count < 0.98 * stream.frames - 1:
+        if not failure and not endless and fetcher.failure:
+            failure = f"a part could not be fetched: {fetcher.failure[0].strerror}"
+        if not failure and not endless and packets < 0.98 * stream.frames - 1:
             failure = f"it should hold {stream.frames}"
     if failure:
         raise InputError(f"{name} stopped after {count} frames: {failure}")
+    if bad and not endless:
+        log.warning("%s is damaged: %d of its frames could not be decoded", name, bad)
     if endless and count:
         log.warning("%s ended after %d frames", name, count)
 

@@ -49,7 +49,7 @@ class TiffStack:
         self._file.close()
 
     def channels(self, moment: int) -> list[np.ndarray]:
-        """Upright grey or RGB pictures at their stored depth. Slices are merged by their maximum."""
+        """Upright grey or RGB, at the stored depth. Slices are merged by their maximum."""
         series, numbers = self._moments[moment]
         with self._reporting():
             return [np.max([self._page(series, n) for n in row], 0) for row in numbers.tolist()]
@@ -58,10 +58,11 @@ class TiffStack:
         """Each moment's series, and its pages' numbers by channel and slice."""
         file = self._file
         # Without metadata that names the axes, a file is its pages in order.
-        described = file.flags - {"uniform", "shaped"} or "axes" in file.pages.first.description
+        notes = file.pages.first.description
+        described = file.flags - {"uniform", "shaped"} or "axes" in notes or "truncated" in notes
         if not described or file.series[0].kind in ("generic", "uniform"):
             for number, page in enumerate(file.pages):
-                if not number or not (page.keyframe.is_reduced or page.keyframe.is_mask):
+                if not number or not (page.aspage().is_reduced or page.aspage().is_mask):
                     yield None, np.array([[number]])
             return
         for series in file.series:
@@ -71,12 +72,11 @@ class TiffStack:
                         yield series, numbers
 
     def _page(self, series: tifffile.TiffPageSeries | None, number: int) -> np.ndarray:
-        page = self._file.pages[number] if series is None else series.keyframe
-        key = page.keyframe
+        key = self._file.pages[number].aspage() if series is None else series.keyframe
         if key.imagewidth * key.imagelength > MOST_PIXELS:
             raise ValueError(f"a page may hold {MOST_PIXELS:,} pixels")
         if series is None:
-            pixels = page.asarray()
+            pixels = key.asarray()
         elif series.is_truncated:  # ImageJ lists only the first page of a very large stack
             kind, place = self._file.byteorder + series.dtype.char, number * key.nbytes
             pixels = self._file.filehandle.read_array(kind, key.size, key.dataoffsets[0] + place)
@@ -96,7 +96,8 @@ class TiffStack:
 
 def _by_moment(series: tifffile.TiffPageSeries) -> np.ndarray:
     """Page numbers as [moment, channel, slice]. Without a time axis, the slices are the moments."""
-    count, axes, shape = series.size // series.keyframe.size, "", []
+    count, axes = series.size // series.keyframe.size, ""
+    shape: list[int] = []
     for axis, size in zip(series.axes, series.shape, strict=True):
         if size > 1 and np.prod(shape) < count:
             axes, shape = axes + axis, [*shape, size]

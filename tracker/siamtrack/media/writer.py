@@ -1,19 +1,23 @@
 """Writing H.264 video that browsers play."""
 
+import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
 import av
-import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from siamtrack.errors import OutputError, SiamtrackError
+from siamtrack.errors import InputError, OutputError, SiamtrackError
+from siamtrack.media.frames import TIME_TOLERANCE
+from siamtrack.media.images import IMAGE_SUFFIXES
 from siamtrack.media.quality import DEFAULT_QUALITY, rate_factor
 from siamtrack.media.sound import Sound
+from siamtrack.media.video.file import VideoFile
+from siamtrack.media.video.recent import RecentPictures
+from siamtrack.media.yuv import YuvConverter
 
 # Written as short fragments, each playable as soon as it is on disk, then indexed on closing.
 MP4_OPTIONS = {
@@ -29,8 +33,9 @@ CONTAINERS = {
 }
 # No frame is held back for B-frames or look-ahead, which saves memory.
 ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "g": "60"}
+# Predicted pictures round up. x264 would leave such small errors, and the video would brighten.
+ENCODER_OPTIONS["x264-params"] = "no-dct-decimate=1:deadzone-inter=14"
 TICKS = 120_000  # a second; whole ticks for 24, 25, 30 and 60 fps and for their NTSC forms
-BT709 = 1
 
 
 class VideoWriter:
@@ -44,7 +49,10 @@ class VideoWriter:
         audio_from: Path | None = None,
         quality: str = DEFAULT_QUALITY,
     ) -> None:
-        """An odd width or height grows by one repeated pixel, which H.264 in browsers needs."""
+        """`audio_from` is the file that the frames come from: its sound, colours and timing stay.
+
+        An odd width or height grows by one repeated pixel, which H.264 in browsers needs.
+        """
         self.path, self.size, self.count = Path(path), (size[0], size[1]), 0
         self.stored_size = size[0] + size[0] % 2, size[1] + size[1] % 2
         self._options = {**ENCODER_OPTIONS, "crf": str(rate_factor(quality))}
@@ -53,55 +61,64 @@ class VideoWriter:
             raise OutputError(f"cannot write {path}: it is the input")
         self._start: float | None = None
         self._last_pts = -1
-        self._duration = max(1, round(TICKS / fps))
-        self._reformatter = VideoReformatter()
+        self._fps = fps
+        self._index: int | None = None  # the last frame's, in the source
+        self._held: av.Packet | None = None  # its duration is known when the next one comes
         self._closed = False
-        with self._reporting():
+        self._source: VideoFile | None = None
+        self._sound: Sound | None = None
+        self._yuv = YuvConverter()
+        with self._reporting(), ExitStack() as stack:
+            if audio_from and _is_video(origin := Path(audio_from)):
+                self._source = source = stack.enter_context(VideoFile(origin, quiet=True))
+                self._recent = stack.enter_context(closing(RecentPictures(origin)))
+                self._yuv = YuvConverter(source.converter, source.picture(0))
             name, options = CONTAINERS[self.path.suffix.lower()]
-            self._output = av.open(
-                f"file:{self.path.absolute()}", "w", format=name, container_options=options
+            self._output = stack.enter_context(
+                av.open(f"file:{self.path.absolute()}", "w", format=name, container_options=options)
             )
             self._stream = self._add_video(fps)
-            self._sound = Sound.of(Path(audio_from), self._output) if audio_from else None
+            if self._source and (sound := Sound.of(self._source, self._output)):
+                self._sound = stack.enter_context(closing(sound))
             self._output.start_encoding()
+            self._stack = stack.pop_all()
 
     def write(self, image: np.ndarray, time: float) -> None:
-        """Adds a BGR image at the source's `time`; the first one written is at 0."""
-        (width, height), stream = self.size, self._stream
+        """Adds a BGR image at the source's `time`."""
+        width, height = self.size
         if image.shape != (height, width, 3):
             found = "x".join(map(str, image.shape[1::-1] + image.shape[2:]))
             raise OutputError(
                 f"cannot write {self.path}: a frame is {found}, not {width}x{height}x3"
             )
-        if width % 2 or height % 2:
-            image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        picture = self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), "bgr24"),
-            format="yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-            threads=1,
-        )
+        if image.dtype != np.uint8:
+            raise OutputError(f"cannot write {self.path}: a frame holds {image.dtype}, not uint8")
+        self._index = self._index_at(time)
+        picture = self._yuv(image, self._original() if self._yuv.wants_picture(image) else None)
         with self._reporting():
             if self._start is None:
-                self._start = time
+                self._start = time - (self._sound.lead if self._sound and self._index == 0 else 0)
                 if self._sound:
-                    self._sound.start_at(time)
+                    self._sound.start_at(self._start)
             self._last_pts = max(round((time - self._start) * TICKS), self._last_pts + 1)
             picture.pts, picture.time_base = self._last_pts, Fraction(1, TICKS)
-            self._mux(stream.encode(picture))
+            self._mux(self._stream.encode(picture))
         self.count += 1
 
     def close(self) -> None:
         if self._closed:
             return
         self._closed = True
-        with self._reporting(), ExitStack() as stack:
-            stack.callback(self._output.close)
-            if self._sound:
-                stack.callback(self._sound.close)
+        with self._reporting(), self._stack:
             self._mux(self._stream.encode(None))
+            seconds, last = 1 / self._fps, False
+            if self._source and self._index is not None:
+                seconds = self._source.frame_index.duration_of(self._index)
+                last = not self._source.frame_index.has(self._index + 1)
+            self._release(self._last_pts + max(1, round(seconds * TICKS)))
             if self._sound:
+                if last:  # the sound may outlast the pictures
+                    self._sound.write_until(math.inf)
                 self._sound.flush()
 
     def __enter__(self) -> Self:
@@ -124,18 +141,38 @@ class VideoWriter:
             height=self.stored_size[1],
         )
         assert isinstance(stream, av.VideoStream)
-        stream.colorspace = stream.color_primaries = stream.color_trc = BT709
-        stream.color_range = ColorRange.MPEG
+        stream.colorspace, stream.color_primaries, stream.color_trc, stream.color_range = (
+            self._yuv.tags
+        )
         stream.thread_type = "SLICE"  # frame threads would each hold frames of their own
         return stream
 
+    def _index_at(self, time: float) -> int | None:
+        """The source's frame that starts at this time, if there is one."""
+        if self._source is None or not 0 <= time < math.inf:
+            return None
+        index = self._source.index_at(time)
+        starts = abs(self._source.time_of(index) - time) <= TIME_TOLERANCE
+        return index if starts and self._source.frame_index.has(index) else None
+
+    def _original(self) -> av.VideoFrame | None:
+        if self._source and self._index is not None:
+            with suppress(InputError):
+                return self._recent.get(self._index) or self._source.picture(self._index)
+        return None
+
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
-            packet.duration = self._duration
-            end = ((packet.pts or 0) + self._duration) / TICKS
+            self._release(packet.pts or 0)
+            self._held = packet
+
+    def _release(self, end: int) -> None:
+        """Writes the held packet, shown until the tick `end`, and the sound up to there."""
+        if packet := self._held:
+            self._held, packet.duration = None, end - (packet.pts or 0)
             self._output.mux(packet)
             if self._sound:
-                self._sound.write_until(end)
+                self._sound.write_until(end / TICKS)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -143,6 +180,10 @@ class VideoWriter:
             yield
         except (av.FFmpegError, OSError) as error:
             raise OutputError(f"cannot write {self.path}: {error.strerror}") from None
+
+
+def _is_video(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES
 
 
 def check_video_name(path: Path) -> None:

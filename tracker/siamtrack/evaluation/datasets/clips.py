@@ -7,7 +7,7 @@ import numpy as np
 from siamtrack.errors import InputError
 from siamtrack.evaluation.datasets import davis
 from siamtrack.evaluation.datasets.folders import Contents, images_in, matching, read_series
-from siamtrack.evaluation.footage import Video
+from siamtrack.evaluation.footage import VideoFootage
 from siamtrack.evaluation.sequence import Sequence, shifted
 from siamtrack.formats.text import read_lines
 from siamtrack.formats.vot import UNKNOWN, read_regions
@@ -44,11 +44,11 @@ def _video(folder: Path, held: Contents, videos: list[Path]) -> list[Sequence]:
     if len(videos) > 1:
         raise InputError(f"{folder} holds both {videos[0].name} and {videos[1].name}: keep one")
     if masks := matching(held, r"masks\.tiff?"):
-        return davis.from_pages(folder.name, Video.at(videos[0]), masks[0])
+        return davis.from_pages(folder.name, VideoFootage.at(videos[0]), masks[0])
     if (truth := held.get("groundtruth.txt")) is None:
         raise InputError(f"{folder} has {videos[0].name}, but no groundtruth.txt or masks.tif")
     regions = shifted(read_regions(truth), -1)
-    return [Sequence.from_regions(folder.name, Video.at(videos[0]), "video", regions, truth)]
+    return [Sequence.from_regions(folder.name, VideoFootage.at(videos[0]), "video", regions, truth)]
 
 
 def _otb(folder: Path, held: Contents, truths: list[Path]) -> list[Sequence]:
@@ -98,7 +98,11 @@ def _vot(folder: Path, held: Contents) -> list[Sequence]:
     anchors = None
     if "anchor.value" in held:
         anchors = read_series(held["anchor.value"], len(images), pad=True)
-    # An id that starts with an underscore marks pixels to ignore, not a target.
+    ignored = None
+    if "groundtruth__ignore.txt" in held:
+        marked = read_regions(held["groundtruth__ignore.txt"])
+        ignored = (*marked, *[UNKNOWN] * (len(images) - len(marked)))
+    # An id that starts with an underscore is not a target's.
     truths = matching(held, r"groundtruth_[^_].*\.txt")
     truths = truths or [held.get("groundtruth.txt", folder / "groundtruth.txt")]
     sequences = []
@@ -109,7 +113,15 @@ def _vot(folder: Path, held: Contents) -> list[Sequence]:
         name = folder.name + (truth.stem[len("groundtruth") :] if len(truths) > 1 else "")
         sequences.append(
             Sequence.from_regions(
-                name, images, "vot", regions, truth, clip=folder.name, label=label, anchors=anchors
+                name,
+                images,
+                "vot",
+                regions,
+                truth,
+                clip=folder.name,
+                label=label,
+                anchors=anchors,
+                ignored=ignored,
             )
         )
     return sequences

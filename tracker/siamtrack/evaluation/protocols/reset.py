@@ -83,7 +83,9 @@ class Reset(Protocol[Tally]):
     def measure(self, sequence: Sequence, runs: Iterable[Run]) -> tuple[Tally, Failure | None]:
         accuracies, failures, fragments, failure = [], [], [], None
         for run in runs:
-            overlaps = run.overlaps(sequence)
+            overlaps = run.overlaps(sequence, ignoring=False)
+            # The toolkit applies ignore masks to accuracy, and not to EAO.
+            accuracy = run.overlaps(sequence) if sequence.ignored else overlaps
             counted = np.array([not isinstance(region, int) for region in run.regions])
             start = None
             for frame, region in enumerate(run.regions):
@@ -95,7 +97,7 @@ class Reset(Protocol[Tally]):
                     failure, start = failure or Failure(frame, run.regions[frame - 1]), None
             if start is not None:
                 fragments.append(Fragment(overlaps[start:], False))
-            accuracies.append(mean(overlaps[counted]) if counted.any() else 0.0)
+            accuracies.append(mean(accuracy[counted]) if counted.any() else 0.0)
             failures.append(run.regions.count(FAILED))
         return Tally(len(sequence), mean(accuracies), mean(failures), fragments), failure
 

@@ -19,10 +19,10 @@ LOWER_IS_BETTER = {"reset_failures"}
 
 def report_html(dataset: str, sequences: list[Sequence], findings: Findings) -> str:
     everyone = (standing for group in findings.standings.values() for standing in group)
-    entrants = list(dict.fromkeys(standing.entrant for standing in everyone))
+    specs = list(dict.fromkeys(standing.spec for standing in everyone))
     sections = []
     for protocol, standings in findings.standings.items():
-        placed = {entrants.index(standing.entrant): standing for standing in standings}
+        placed = {specs.index(standing.spec): standing for standing in standings}
         by_sequence = [key for key in protocol.headings if key not in protocol.pooled_only]
         sections.append(
             {
@@ -46,12 +46,12 @@ def report_html(dataset: str, sequences: list[Sequence], findings: Findings) -> 
         dataset=dataset,
         sequences=[sequence for sequence in sequences if not sequence.withheld],
         sections=sections,
-        entrants=[
+        specs=[
             (
-                entrant.name,
-                describe(entrant.source) if isinstance(entrant.source, Settings) else None,
+                spec.name,
+                describe(spec.source) if isinstance(spec.source, Settings) else None,
             )
-            for entrant in entrants
+            for spec in specs
         ],
         version=version("siamtrack"),
         colour_of=colour_of,

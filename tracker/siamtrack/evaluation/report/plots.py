@@ -118,7 +118,7 @@ def _points(axes: Axes, standings: dict[int, Standing], x: str, y: str) -> dict:
 
 
 def _label(standing: Standing) -> str:
-    name = standing.entrant.name
+    name = standing.spec.name
     return name if len(name) <= LONGEST_LABEL else "…" + name[1 - LONGEST_LABEL :]
 
 

@@ -17,8 +17,8 @@ def summary_json(findings: Findings) -> str:
     trackers: dict[str, dict[str, Any]] = {}
     for protocol, standings in findings.standings.items():
         for standing in standings:
-            source = standing.entrant.source
-            entry = trackers.setdefault(standing.entrant.name, {})
+            source = standing.spec.source
+            entry = trackers.setdefault(standing.spec.name, {})
             _add(entry, standing.scores.values)
             if protocol.interval:
                 entry[f"{protocol.pooled_only[0]}_interval"] = protocol.interval
@@ -38,7 +38,7 @@ def summary_text(findings: Findings) -> str:
         rows = [[protocol.name, *columns.values()]]
         for standing in standings:
             values = standing.scores.values
-            rows.append([standing.entrant.name, *(shown(key, values[key]) for key in columns)])
+            rows.append([standing.spec.name, *(shown(key, values[key]) for key in columns)])
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = (
             "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows

@@ -21,7 +21,7 @@ RECORDS = ".siamtrack-eval"
 
 
 @dataclass(frozen=True)
-class Entrant:
+class TrackerSpec:
     """One of our heads to run, or the folder of results that some tracker has left."""
 
     name: str
@@ -39,8 +39,8 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    entrant: Entrant
+class WorkUnit:
+    spec: TrackerSpec
     protocol: Protocol
     targets: list[Sequence]
     out: Path
@@ -48,7 +48,7 @@ class Job:
     @property
     def record(self) -> Path:
         clip = self.targets[0].clip
-        return self.out / RECORDS / self.protocol.name / self.entrant.name / f"{clip}.json"
+        return self.out / RECORDS / self.protocol.name / self.spec.name / f"{clip}.json"
 
     @property
     def frames(self) -> int:
@@ -57,20 +57,20 @@ class Job:
         return sum(len(indices(len(t), *anchor)) for t in self.targets for anchor in anchors_of(t))
 
 
-def work(job: Job) -> Outcome:
+def work(unit: WorkUnit) -> Outcome:
     """Scores come from the files, whoever wrote them, so the toolkits see what we scored."""
-    files, folder = RESULT_FILES[job.protocol.name], job.entrant.folder(job.out, job.protocol)
+    files, folder = RESULT_FILES[unit.protocol.name], unit.spec.folder(unit.out, unit.protocol)
     reused = False
-    if isinstance(settings := job.entrant.source, Settings):
-        key = key_of(settings, job.targets)
-        if not (reused := is_current(job.record, key, folder)):
+    if isinstance(settings := unit.spec.source, Settings):
+        key = key_of(settings, unit.targets)
+        if not (reused := is_current(unit.record, key, folder)):
             _warm_up(settings)
-            runs_of = partial(job.protocol.run, partial(Tracker.from_settings, settings))
-            save_record(job.record, key, folder, files.write(folder, job.targets, runs_of))
+            runs_of = partial(unit.protocol.run, partial(Tracker.from_settings, settings))
+            save_record(unit.record, key, folder, files.write(folder, unit.targets, runs_of))
     measured, thumbnails = [], {}
-    for target in job.targets:
+    for target in unit.targets:
         if not target.withheld:
-            measured.append(measure(job.protocol, target, files.read(folder, target)))
+            measured.append(measure(unit.protocol, target, files.read(folder, target)))
             if failure := measured[-1].failure:
                 thumbnails[target.name] = thumbnail(target, failure)
     return Outcome(measured, thumbnails, reused)

@@ -1,0 +1,152 @@
+"""From BGR images to the encoder's YUV, so that a written video looks as its source does."""
+
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange
+
+from siamtrack.media.pictures import (
+    BT601,
+    BT709,
+    PRECISE,
+    SWSCALE_MATRICES,
+    UNTAGGED,
+    Converter,
+    planes_of,
+)
+
+# The shares of red and of blue in luma, by the matrix's number.
+LUMA_SHARES = {BT709: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
+LUMA_SHARES[10] = LUMA_SHARES[9]
+BT601_SHARES = 0.299, 0.114
+HD_WIDTH, SD_HEIGHT = 1280, 576  # players take untagged video this wide, or taller, for BT.709
+RESERVED_TAGS = (0, 3)
+BIAS_INTERVAL = 30  # frames between measurements
+
+
+class Tags(NamedTuple):
+    matrix: int = BT709
+    primaries: int = BT709
+    transfer: int = BT709
+    range: int = ColorRange.MPEG
+
+
+class YuvConverter:
+    """Pixels that still show the source's picture get the source's own values back.
+
+    The trip through BGR would darken them, and clip the strongest colours.
+    """
+
+    def __init__(self, source: Converter | None = None, first: av.VideoFrame | None = None) -> None:
+        self.tags, self._read_as = Tags(), BT709
+        self._source = None
+        if source and first and source.keeps_colours(first):
+            self._source = source.for_another_thread()
+            self.tags, self._read_as = _tags_of(first), first.colorspace
+        self._matrix = _to_yuv(self._read_as, self.tags.range == ColorRange.JPEG)
+        self._bias, self._count = np.zeros(3), 0
+
+    def wants_picture(self, image: np.ndarray) -> bool:
+        """Whether the next call has a use for the source's picture."""
+        return self._source is not None and (self._fits(image) or self._bias_is_due)
+
+    def __call__(self, image: np.ndarray, picture: av.VideoFrame | None) -> av.VideoFrame:
+        """An odd width or height grows by one repeated pixel."""
+        source, fits, image = self._source, self._fits(image), _even(image)
+        height, width = image.shape[:2]
+        data = np.empty((height * 3 // 2, width), np.uint8)
+        planes = [data[:height], *data[height:].reshape(2, height // 2, width // 2)]
+        copied = False
+        if source and picture and source.keeps_colours(picture):
+            shown = source(picture)
+            if self._bias_is_due:
+                self._bias = _bias_of(source, picture, shown)
+            if copied := fits:
+                self._copy(source, picture, planes)
+                self._convert_changes(image, _even(shown), planes)
+        if not copied:
+            for plane, values in zip(planes, self._convert(image), strict=True):
+                plane[:] = values
+        self._count += 1
+        return av.VideoFrame.from_numpy_buffer(data, "yuv420p")
+
+    @property
+    def _bias_is_due(self) -> bool:
+        return self._count % BIAS_INTERVAL == 0
+
+    def _fits(self, image: np.ndarray) -> bool:
+        return self._source is not None and image.shape[1::-1] == self._source.size
+
+    def _copy(self, source: Converter, picture: av.VideoFrame, planes: list[np.ndarray]) -> None:
+        # An untagged picture keeps its values, whichever matrix players take it to have.
+        same = picture.colorspace in (UNTAGGED, self._read_as)
+        options = {} if same else {"dst_colorspace": SWSCALE_MATRICES[self.tags.matrix]}
+        stored = source.reformat(
+            picture, "yuv420p", dst_color_range=self.tags.range, interpolation=PRECISE, **options
+        )
+        for plane, values, step in zip(planes, planes_of(stored), (1, 2, 2), strict=True):
+            placed = source.placed(values, step)
+            plane[:] = _even(placed) if step == 1 else placed
+
+    def _convert_changes(
+        self, image: np.ndarray, shown: np.ndarray, planes: list[np.ndarray]
+    ) -> None:
+        difference = cv2.absdiff(image, shown)
+        x, y, w, h = cv2.boundingRect(difference.reshape(len(image), -1))
+        if not w:
+            return
+        left, top, right, bottom = x // 6, y // 2, -(-(x + w) // 6), -(-(y + h) // 2)
+        whole, half = (
+            np.s_[2 * top : 2 * bottom, 2 * left : 2 * right],
+            np.s_[top:bottom, left:right],
+        )
+        changed = cv2.transform(difference[whole], np.ones((1, 3)))
+        blocks = cv2.max(changed[::2], changed[1::2])
+        blocks = np.maximum(blocks[:, ::2], blocks[:, 1::2])
+        luma, *chroma = self._convert(image[whole])
+        cv2.copyTo(luma, changed, planes[0][whole])
+        for plane, values in zip(planes[1:], chroma, strict=True):
+            cv2.copyTo(values, blocks, plane[half])
+
+    def _convert(self, image: np.ndarray) -> list[np.ndarray]:
+        # The quick conversion that reading uses rounds down, which the bias makes up for.
+        weights, offsets = self._matrix[:, :3], self._matrix[:, 3]
+        yuv = cv2.transform(image, np.column_stack([weights, offsets + weights @ self._bias]))
+        small = cv2.resize(yuv, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return [cv2.extractChannel(yuv, 0), *cv2.split(small)[1:]]
+
+
+def _bias_of(source: Converter, picture: av.VideoFrame, shown: np.ndarray) -> np.ndarray:
+    """How much darker the picture was read than it is, in each channel."""
+    exact = source.placed(source.reformat(picture, "bgr24", interpolation=PRECISE).to_ndarray())
+    unclipped = cv2.inRange(shown, np.full(3, 1), np.full(3, 252))
+    return np.subtract(cv2.mean(exact, unclipped), cv2.mean(shown, unclipped))[:3]
+
+
+def _tags_of(picture: av.VideoFrame) -> Tags:
+    """An untagged matrix is named, since a crop may have a size that suggests the other."""
+    guess = BT709 if picture.width >= HD_WIDTH or picture.height > SD_HEIGHT else BT601
+    primaries, transfer = (
+        UNTAGGED if tag in RESERVED_TAGS else tag
+        for tag in (picture.color_primaries, picture.color_trc)
+    )
+    matrix = guess if picture.colorspace == UNTAGGED else picture.colorspace
+    return Tags(matrix, primaries, transfer, picture.color_range or ColorRange.MPEG)
+
+
+def _to_yuv(matrix: int, full_range: bool) -> np.ndarray:
+    """3x4, from BGR and 1."""
+    red, blue = LUMA_SHARES.get(matrix, BT601_SHARES)
+    luma = np.array([blue, 1 - red - blue, red])
+    rows = [luma, ((1, 0, 0) - luma) / (2 - 2 * blue), ((0, 0, 1) - luma) / (2 - 2 * red)]
+    spans = np.array([255, 255, 255] if full_range else [219, 224, 224]) / 255
+    return np.column_stack([spans[:, None] * rows, (0 if full_range else 16, 128, 128)])
+
+
+def _even(image: np.ndarray) -> np.ndarray:
+    below, right = image.shape[0] % 2, image.shape[1] % 2
+    if below or right:
+        return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
+    return image
