@@ -1,10 +1,8 @@
 """What a worker does: one tracker, one protocol, one clip."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from siamtrack import Tracker
 from siamtrack.evaluation.footage import indices
@@ -15,6 +13,7 @@ from siamtrack.evaluation.results.kinds import RESULT_FILES
 from siamtrack.evaluation.resuming import is_current, key_of, save_record
 from siamtrack.evaluation.scoring import Measured, measure
 from siamtrack.evaluation.sequence import Sequence
+from siamtrack.jobs.warm_up import warm_up
 from siamtrack.settings import Settings
 
 RECORDS = ".siamtrack-eval"
@@ -64,7 +63,7 @@ def work(unit: WorkUnit) -> Outcome:
     if isinstance(settings := unit.spec.source, Settings):
         key = key_of(settings, unit.targets)
         if not (reused := is_current(unit.record, key, folder)):
-            _warm_up(settings)
+            warm_up(settings)  # keeps loading and compiling out of the times
             runs_of = partial(unit.protocol.run, partial(Tracker.from_settings, settings))
             save_record(unit.record, key, folder, files.write(folder, unit.targets, runs_of))
     measured, thumbnails = [], {}
@@ -74,12 +73,3 @@ def work(unit: WorkUnit) -> Outcome:
             if failure := measured[-1].failure:
                 thumbnails[target.name] = thumbnail(target, failure)
     return Outcome(measured, thumbnails, reused)
-
-
-@cache
-def _warm_up(settings: Settings) -> None:
-    """Keeps the compiling and loading that a first `update` does out of the times."""
-    image = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
-    tracker = Tracker.from_settings(settings)
-    tracker.init(image, (140, 100, 40, 40))
-    tracker.update(image)
