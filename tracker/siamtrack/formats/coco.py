@@ -12,6 +12,7 @@ from siamtrack.formats.masks import box_polygon, polygons_of
 from siamtrack.formats.rows import Clip, Row
 
 ANNOTATIONS = "annotations/instances_default.json"
+INFO = {"description": "Tracked by siamtrack"}
 Record = dict[str, Any]
 
 
@@ -61,7 +62,7 @@ class CocoWriter(DatasetWriter):
                 ids = {"id": number, "image_id": image_id, "category_id": category_ids[label]}
                 annotations.append(ids | record)
         document = {
-            "info": {"description": "Tracked by siamtrack"},
+            "info": INFO,
             "licenses": [],
             "categories": categories,
             "images": images,

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from siamtrack.errors import InputError
+from siamtrack.formats.coco import INFO
 from siamtrack.formats.masks import box_polygon, decode_mask
 from siamtrack.formats.registry import images_beside
 from siamtrack.geometry import Box
@@ -26,6 +27,8 @@ def coco_scenes(path: Path, document: Record) -> list[Scene]:
     names = {category["id"]: category["name"] for category in document["categories"]}
     objects = defaultdict(list)
     for note in document["annotations"]:
+        if document.get("info") == INFO and _repeats_box(note):  # our export, of a box alone
+            note = note | {"segmentation": []}
         if not note.get("iscrowd") and min(note["bbox"][2:]) >= SMALLEST:
             objects[note["image_id"]].append(note | {"label": names[note["category_id"]]})
     images = [image for image in document["images"] if objects[image["id"]]]
@@ -55,16 +58,18 @@ def _image_folder(path: Path, name: str) -> Path:
     raise InputError(f"cannot find {path}'s image {name} in {', '.join(map(str, folders))}")
 
 
+def _repeats_box(note: Record) -> bool:
+    shape, box = note["segmentation"], box_polygon(Box(*note["bbox"]))
+    return list(map(len, shape)) == [len(box)] and np.allclose(shape[0], box, atol=0.01)
+
+
 def _mask(note: Record, size: tuple[int, int], zoom: float) -> np.ndarray | None:
-    """0 or 1. A polygon that only repeats the box, as in an export with no masks, is no mask."""
+    """0 or 1."""
     if not (shape := note.get("segmentation")):
         return None
     if isinstance(shape, dict):
         whole = decode_mask(shape).astype(np.uint8) * 255
         return (cv2.resize(whole, size, interpolation=cv2.INTER_AREA) > 127).view(np.uint8)
-    box = box_polygon(Box(*note["bbox"]))
-    if list(map(len, shape)) == [len(box)] and np.allclose(shape[0], box, atol=0.01):
-        return None
     mask = np.zeros(size[::-1], np.uint8)
     for outline in shape:
         corners = 16 * (np.reshape(outline, (-1, 2)) * zoom - 0.5)
