@@ -46,8 +46,9 @@ def write_clip(
     tick = Fraction(1, 600 if times else 25)
     with av.open(f"file:{path}", "w", container_options=muxing) as output:
         stream = output.add_stream(codec, 25, {"g": "12", **(options or {})}, time_base=tick)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt, stream.thread_count = pixels, 1
+        coder = stream.codec_context
+        coder.height, coder.width = images[0].shape[:2]
+        coder.pix_fmt, coder.thread_count = pixels, 1
         if prepare:
             prepare(stream)
         coding = AAC_OPTIONS if sound == "aac" else {}
@@ -106,9 +107,10 @@ def write_planes(
     with av.open(f"file:{path}", "w") as output:
         finish_extra = extra(output)
         stream = output.add_stream(codec, 25, options, time_base=tick)
-        stream.height, stream.width = pictures[0][0].shape
-        stream.pix_fmt, stream.thread_count = str(pixels), 1
-        stream.colorspace, stream.color_primaries, stream.color_trc, stream.color_range = tags
+        coder = stream.codec_context
+        coder.height, coder.width = pictures[0][0].shape
+        coder.pix_fmt, coder.thread_count = str(pixels), 1
+        coder.colorspace, coder.color_primaries, coder.color_trc, coder.color_range = tags
         stream.disposition = Disposition.default
         coding = AAC_OPTIONS if sound == "aac" else {}
         track = output.add_stream(str(sound), RATE, coding, layout=layout) if sound else None
@@ -116,7 +118,7 @@ def write_planes(
             track.disposition = Disposition.default
         packets = []
         for planes, stamp in zip(pictures, stamps, strict=False):
-            frame = av.VideoFrame(stream.width, stream.height, str(pixels))
+            frame = av.VideoFrame(coder.width, coder.height, str(pixels))
             bits = frame.format.components[0].bits
             for plane, values in zip(frame.planes, planes, strict=True):
                 values = cv2.resize(values, (plane.width, plane.height), interpolation=3)
@@ -132,7 +134,9 @@ def write_planes(
             clock = np.arange(round((last - first) * RATE)) / RATE
             beep = 0.5 * np.sin(2 * np.pi * 880 * clock) * ((clock >= 0.5) & (clock < 0.6))
             for place in range(0, len(beep), 1000):
-                piece = np.tile(beep[place : place + 1000].astype("f4"), (track.channels, 1))
+                piece = np.tile(
+                    beep[place : place + 1000].astype("f4"), (track.codec_context.channels, 1)
+                )
                 samples = av.AudioFrame.from_ndarray(piece, "fltp", layout)
                 samples.sample_rate, samples.pts = RATE, round(first * RATE) + place
                 packets += track.encode(samples)

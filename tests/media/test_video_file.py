@@ -121,7 +121,7 @@ def test_grey_video_has_three_equal_channels(tmp_path, pixels):
 @pytest.mark.parametrize(("matrix", "tag"), [("ITU709", 1), ("ITU601", 6), ("BT2020", 9)])
 def test_the_tagged_matrix_and_range_are_used(tmp_path, matrix, tag, colour_range):
     def prepare(stream):
-        stream.colorspace, stream.color_range = tag, colour_range
+        stream.codec_context.colorspace, stream.codec_context.color_range = tag, colour_range
 
     convert = {"dst_colorspace": matrix, "dst_color_range": colour_range}
     path = write_clip(tmp_path / "a.mp4", [quadrants()], prepare=prepare, convert=convert)

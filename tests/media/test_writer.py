@@ -49,7 +49,7 @@ def test_it_writes_what_browsers_play_with_the_sources_timing(tmp_path, suffix):
             writer.write(quadrants(65, 49), time)
     with av.open(path) as container:
         stream = container.streams.video[0]
-        assert (stream.name, stream.pix_fmt) == ("h264", "yuv420p")
+        assert (stream.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
         assert [f.time + 7 for f in container.decode(stream)] == pytest.approx(times, abs=1e-3)
     with open_source(path) as source:
         assert source.length == 30

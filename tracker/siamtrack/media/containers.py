@@ -60,8 +60,8 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
         raise InputError(f"{name} holds no video that can be decoded")
     best = container.streams.best("video")
     stream = next((stream for stream in usable if stream is best), usable[0])
-    stream.thread_type = "AUTO"
-    stream.thread_count = min((os.cpu_count() or 1) + 1, MOST_DECODER_THREADS)
+    stream.codec_context.thread_type = "AUTO"
+    stream.codec_context.thread_count = min((os.cpu_count() or 1) + 1, MOST_DECODER_THREADS)
     return stream
 
 

@@ -14,7 +14,7 @@ from siamtrack.media.video.index import LONGEST_PAUSE
 
 SAMPLE_RATE = 48000
 BIT_RATES = {"mono": 192_000, "stereo": 192_000, "5.1": 448_000}  # by layout
-AAC_OPTIONS = {"aac_coder": "twoloop"}  # FFmpeg 9's own choice can hang on a pure tone
+AAC_OPTIONS = {"aac_coder": "fast"}  # in FFmpeg 9, the other coders can hang on a beep
 MOST_DRIFT = 0.015  # seconds off its timestamps, before sound is padded or trimmed
 LEAST_LEAD = 0.05  # seconds; less sound than this before the first picture is a codec's padding
 RUN_UP = 1.0  # seconds decoded ahead of the start
@@ -51,7 +51,8 @@ class Sound:
         if self._copied:
             self._stream = output.add_stream_from_template(track)
         else:
-            layout = "mono" if track.channels == 1 else "5.1" if track.channels >= 6 else "stereo"
+            channels = context.channels
+            layout = self._layout = "mono" if channels == 1 else "5.1" if channels > 5 else "stereo"
             self._stream = output.add_stream(
                 "aac", SAMPLE_RATE, AAC_OPTIONS, layout=layout, bit_rate=BIT_RATES[layout]
             )
@@ -77,7 +78,7 @@ class Sound:
             if isinstance(piece, av.Packet):
                 self._output.mux(piece)
             else:
-                samples = av.AudioFrame.from_ndarray(piece, "fltp", self._stream.layout.name)
+                samples = av.AudioFrame.from_ndarray(piece, "fltp", self._layout)
                 samples.sample_rate, samples.time_base = SAMPLE_RATE, Fraction(1, SAMPLE_RATE)
                 samples.pts = round(start * SAMPLE_RATE)
                 self._output.mux(self._stream.encode(samples))
@@ -134,7 +135,7 @@ class Sound:
                     if time is not None and samples.pts is not None and packet.pts is not None:
                         time += (samples.pts - packet.pts) * self._tick  # past a codec's padding
                     if form != (form := (samples.format.name, samples.layout.name, samples.rate)):
-                        resampler = av.AudioResampler("fltp", self._stream.layout, SAMPLE_RATE)
+                        resampler = av.AudioResampler("fltp", self._layout, SAMPLE_RATE)
                     samples.pts = None
                     for resampled in resampler.resample(samples):
                         yield time, resampled.to_ndarray()

@@ -87,7 +87,7 @@ def _feed(
     fetcher: playlist.Fetcher,
 ) -> Feed:
     if endless:
-        stream.thread_type = "SLICE"  # frame threads hold pictures back
+        stream.codec_context.thread_type = "SLICE"  # frame threads hold pictures back
     # FFmpeg makes up 25 fps for a stream without timestamps, such as a camera's Motion JPEG.
     clockless = endless and NO_TIMESTAMPS & container.format.flags
     convert, count, failure, began = None, 0, None, monotonic()

@@ -141,10 +141,11 @@ class VideoWriter:
             height=self.stored_size[1],
         )
         assert isinstance(stream, av.VideoStream)
-        stream.colorspace, stream.color_primaries, stream.color_trc, stream.color_range = (
+        context = stream.codec_context
+        context.colorspace, context.color_primaries, context.color_trc, context.color_range = (
             self._yuv.tags
         )
-        stream.thread_type = "SLICE"  # frame threads would each hold frames of their own
+        context.thread_type = "SLICE"  # frame threads would each hold frames of their own
         return stream
 
     def _index_at(self, time: float) -> int | None:

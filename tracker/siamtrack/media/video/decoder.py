@@ -28,7 +28,7 @@ class Progress:
 
 def first_picture(container: InputContainer, stream: av.VideoStream, name: str) -> av.VideoFrame:
     """Its `pts` is its packet's number. A recording may start with packets that cannot be used."""
-    stream.thread_count = 1
+    stream.codec_context.thread_count = 1
     for picture in _decode(stream, enumerate(_packets(container, stream)), Progress()):
         return picture
     raise InputError(f"{name} holds no frame that can be decoded")
@@ -89,7 +89,7 @@ class Decoder:
         self._container = open_file(self._path)
         self._stream = video_stream(self._container, str(self._path))
         if not self._threaded:
-            self._stream.thread_count = 1
+            self._stream.codec_context.thread_count = 1
         self._at_start = True
 
     def _reopen(self) -> None:

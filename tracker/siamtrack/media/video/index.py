@@ -54,7 +54,9 @@ class FrameIndex:
             rate = stream.guessed_rate  # DV states its clock's rate as its mean
         self.fps = float(rate or DEFAULT_FPS)
         # These store no presentation times, so only the decoder knows the frames' order.
-        self._untimed = bare or (formats == ["avi"] and stream.name in ("h264", "hevc"))
+        self._untimed = bare or (
+            formats == ["avi"] and stream.codec_context.name in ("h264", "hevc")
+        )
         self.order_unknown = self._untimed and stream.codec_context.has_b_frames
         self._indexed = "mp4" in formats and stream.frames > 0
         self.seeks_bytes = formats[0] in BYTE_FORMATS
