@@ -79,6 +79,15 @@ def test_a_transport_stream_cut_just_after_a_whole_picture_is_still_cut(tmp_path
         numbers_in(path)
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.wmv", "wmv2"), ("a.ogv", "libvpx")])
+def test_other_containers_are_known_to_be_whole_or_cut(tmp_path, name, codec):
+    path = write_clip(tmp_path / name, grainy(60), codec=codec)
+    assert numbers_in(path) == list(range(60))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(InputError, match="cut short"):
+        numbers_in(path)
+
+
 def test_a_download_that_ends_in_zeros_is_cut_short(tmp_path):
     path = write_clip(tmp_path / "a.mkv", 100, options={"g": "1"})
     start = packets_of(path)[50][0]

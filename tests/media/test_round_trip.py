@@ -9,6 +9,7 @@ import pytest
 
 from siamtrack.errors import InputError
 from siamtrack.media.sources import open_source
+from siamtrack.media.video.file import VideoFile
 from siamtrack.media.writer import VideoWriter
 from tests.media.clips import (
     RATE,
@@ -130,6 +131,13 @@ def test_frames_that_were_read_earlier_keep_their_colours(tmp_path):
         for frame in frames:
             writer.write(frame.image, frame.time)
     assert np.abs(seen(tmp_path / "out.mp4")[-1][2] - (0, 255, 0)).max() < 4
+
+
+def test_a_copy_decodes_each_picture_once(tmp_path, monkeypatch):
+    decoded, picture = [], VideoFile.picture
+    monkeypatch.setattr(VideoFile, "picture", lambda *a: decoded.append(a[1]) or picture(*a))
+    copy(write_clip(tmp_path / "in.mp4", 40), tmp_path / "out.mp4")
+    assert decoded == [0]
 
 
 def test_a_turned_picture_with_wide_pixels_is_written_upright(tmp_path):

@@ -158,8 +158,11 @@ class VideoWriter:
 
     def _original(self) -> av.VideoFrame | None:
         if self._source and self._index is not None:
+            if picture := self._recent.get(self._index):
+                self._source.release_decoder()
+                return picture
             with suppress(InputError):
-                return self._recent.get(self._index) or self._source.picture(self._index)
+                return self._source.picture(self._index)
         return None
 
     def _mux(self, packets: list[av.Packet]) -> None:

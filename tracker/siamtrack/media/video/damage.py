@@ -12,6 +12,9 @@ TS_PACKET, TS_SYNC = 188, 0x47
 TS_STRIDES = (188, 192, 204)  # bare, after a time code, and before error correction
 TS_SYNCS_CHECKED = 5
 UNKNOWN_SIZE = 0xFFFFFFFF  # in an AVI that was written to a pipe
+ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")  # they hold the size
+OGG_LAST_PAGE = 4  # a flag
+END_BYTES = 1 << 16  # more than an Ogg page
 MOST_LISTED = 5  # stretches in a message
 
 log = logging.getLogger(__name__)
@@ -77,6 +80,15 @@ def ends_early(path: Path, kind: str) -> bool:
                 length = int.from_bytes(file.read())
                 file.seek(max(0, size - 3 - length))
                 return int.from_bytes(file.read(3)) != length - 11
+            elif kind == "asf":
+                properties = file.read(END_BYTES).partition(ASF_PROPERTIES)[2]
+                return size < int.from_bytes(properties[24:32], "little")
+            elif kind == "ogg":
+                file.seek(max(0, size - END_BYTES))
+                page = file.read().rpartition(b"OggS\0")[2]
+                if len(page) < 22 or not page[0] & OGG_LAST_PAGE:
+                    return True
+                return len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
             elif kind == "mpegts":
                 file.seek(max(0, size - (TS_SYNCS_CHECKED + 1) * max(TS_STRIDES)))
                 return _ends_inside_a_packet(file.read())

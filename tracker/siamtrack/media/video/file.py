@@ -79,9 +79,13 @@ class VideoFile(Source):
             self._check(start)
         return self._read(self._backward(start, max(stop, -1)))
 
-    def close(self) -> None:
+    def release_decoder(self) -> None:
+        """An idle one holds many pictures. The next `frame` opens another."""
         with self._lock:
             self._release_cursor()
+
+    def close(self) -> None:
+        self.release_decoder()
         self.frame_index.close()
         if not self._quiet:
             self._losses.report()
@@ -95,8 +99,7 @@ class VideoFile(Source):
         return Decoder(self.path, self.frame_index, self._losses)
 
     def _read(self, frames: Frames) -> Frames:
-        with self._lock:
-            self._release_cursor()  # an idle decoder holds many pictures
+        self.release_decoder()
         return read_ahead(self._reporting(frames))
 
     def _reporting(self, frames: Frames) -> Frames:
@@ -113,7 +116,7 @@ class VideoFile(Source):
 
     def _damaged(self, index: int) -> InputError:
         message = f"{self.name} is damaged or cut short at frame {index}"
-        if self.frame_index.seeks_bytes:  # it states no length
+        if not self.frame_index.states_length:
             return InputError(message)
         return InputError(f"{message}: {index} of {self.length} frames could be decoded")
 

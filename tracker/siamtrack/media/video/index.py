@@ -60,6 +60,7 @@ class FrameIndex:
         self.order_unknown = self._untimed and stream.codec_context.has_b_frames
         self._indexed = "mp4" in formats and stream.frames > 0
         self.seeks_bytes = formats[0] in BYTE_FORMATS
+        self.states_length = formats[0] in ("mov", "matroska", "avi", "flv")
         self._first_shown = first_shown
         self._frameless = frameless_test(stream)
         self.packet_per_frame = self._frameless is None
@@ -259,7 +260,7 @@ class FrameIndex:
         packets, listed = len(self._frame_of), self._stream.index_entries
         if self._indexed:
             return packets < sum(entry.size > 0 for entry in listed)
-        if self.seeks_bytes:
+        if not self.states_length:
             return ends_early(self._path, self._kind)
         if self._stated_end() - end > max(ALLOWED_SHORTFALL, 2 / self.fps):
             # A whole file may state too long a duration, or end on dropped frames.
@@ -274,7 +275,9 @@ class FrameIndex:
         return False
 
     def _finish(self, whole_to: float, broken: bool) -> None:
-        if self.seeks_bytes:  # no header numbers their frames, so a gap at the cut does no harm
+        if (
+            not self.states_length
+        ):  # no header numbers their frames, so a gap at the cut does no harm
             whole_to = math.inf
         if self.order_unknown:
             whole_to -= MOST_REORDERED / self.fps
