@@ -163,7 +163,7 @@ def test_a_heic_photo_in_tiles_is_refused_by_name(tmp_path):
         return (8 + sum(map(len, parts))).to_bytes(4) + name + b"".join(parts)
 
     options = {"x265-params": "log-level=none"}
-    with av.open(write_clip(tmp_path / "a.mp4", 1, codec="libx265", options=options)) as video:
+    with av.open(write_clip(tmp_path / "a.mp4", 5, codec="libx265", options=options)) as video:
         header = video.streams.video[0].codec_context.extradata
         tile = bytes(next(video.demux()))
     grid = struct.pack(">4B2H", 0, 0, 0, 1, 192, 64)

@@ -56,7 +56,8 @@ def open_stream(
         fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
         # A file on a server has an end and can wait, so none of its frames is dropped.
         listed = container.format.name in ("hls", "dash")  # their size is the playlist's
-        endless = not container.duration and (listed or not container.size)
+        sized = (container.size or 0) > 0  # PyAV 18.0 gives an error code if it is unknown
+        endless = not container.duration and (listed or not sized)
         feed = _feed(container, stream, name, fps, timeout, endless, fetcher)
         return LiveSource(name, feed, fps, timeout, drops=endless)
     # Raised out here so that FFmpeg's error, which holds the address, is not attached to it.

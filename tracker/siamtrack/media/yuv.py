@@ -55,9 +55,8 @@ class YuvConverter:
     def __call__(self, image: np.ndarray, picture: av.VideoFrame | None) -> av.VideoFrame:
         """An odd width or height grows by one repeated pixel."""
         source, fits, image = self._source, self._fits(image), _even(image)
-        height, width = image.shape[:2]
-        data = np.empty((height * 3 // 2, width), np.uint8)
-        planes = [data[:height], *data[height:].reshape(2, height // 2, width // 2)]
+        result = av.VideoFrame(image.shape[1], image.shape[0], "yuv420p")
+        planes = planes_of(result)
         copied = False
         if source and picture and source.keeps_colours(picture):
             shown = source(picture)
@@ -70,7 +69,7 @@ class YuvConverter:
             for plane, values in zip(planes, self._convert(image), strict=True):
                 plane[:] = values
         self._count += 1
-        return av.VideoFrame.from_numpy_buffer(data, "yuv420p")
+        return result
 
     @property
     def _bias_is_due(self) -> bool:
