@@ -32,6 +32,7 @@ EXAMPLES = {
     "video": ("w.mp4", Path("w.mp4"), {}),
     "effect": ("Blur", "blur", VIDEO),
     "crop": ("64x48", "64x48", VIDEO | {"effect": "follow"}),
+    **dict.fromkeys(("ellipse", "feather", "mosaic"), ("Yes", True, VIDEO | {"effect": "blur"})),
     "quality": ("Best", "best", VIDEO),
     "smooth": ("2,5", 2.5, {}),
     "force": ("x", True, {}),

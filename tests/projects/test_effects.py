@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from siamtrack.effects.blur import blur_regions
 from siamtrack.effects.follow import Follow, crop_view
+from siamtrack.effects.hiding import blur_regions
 from siamtrack.geometry import Box
 from siamtrack.media.drawing import target_colour
 from siamtrack.projects.delivery import clip_of
 from siamtrack.projects.exporting import export_project, trajectory_of
 from siamtrack.projects.outputs import Output
-from siamtrack.projects.privacy import place_unknown
+from siamtrack.projects.reach import whereabouts
 from siamtrack.projects.target import BACKWARD, FORWARD, Target
 from siamtrack.tracking.result import Result
 from tests.projects.scenes import BLUE, FRAMES, RED, UNSURE, detail, read_video, tracked, truth
@@ -80,7 +80,7 @@ def test_blur_distrusts_a_track_that_stayed_on_an_occluder(returns_at, unknown):
             here if frame < 30 else there, 0.5 if frame == 10 else 0.8, False, frame == 35
         )
         track = track.written(frame, result, 0, 30 <= frame < 35)
-    found = place_unknown([replace(target, track=track)], 40)
+    found = np.isinf(whereabouts(replace(target, track=track), 40)[1][:, 0])
     assert np.flatnonzero(found).tolist() == list(unknown)
 
 
@@ -107,7 +107,8 @@ def track_of(story):
     ],
 )
 def test_blur_distrusts_a_redetection_that_is_brief_or_taken_back(story, unknown):
-    assert np.flatnonzero(place_unknown([track_of(story)], len(story))).tolist() == list(unknown)
+    reach = whereabouts(track_of(story), len(story))[1]
+    assert np.flatnonzero(np.isinf(reach[:, 0])).tolist() == list(unknown)
 
 
 def test_frames_marked_absent_stay_sharp(start, render):

@@ -4,12 +4,15 @@ import math
 
 import numpy as np
 
+from siamtrack.effects.style import PLAIN
 from siamtrack.formats.rows import Clip, Row
 from siamtrack.geometry import Box
 
 
 class Renderer:
     """Makes one video's frames, in order."""
+
+    style = PLAIN  # of an effect that hides; set before the first frame
 
     def __init__(self, clip: Clip, crop: tuple[int, int] | None = None) -> None:
         self.clip, self.size = clip, crop or clip.size

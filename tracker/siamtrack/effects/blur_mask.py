@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from siamtrack.effects.base import pixels_under
-from siamtrack.effects.blur import LEAST_PADDING, Blur, padded_box
+from siamtrack.effects.blur import LEAST_PADDING, Blur, Cover
+from siamtrack.effects.hiding import Region
 from siamtrack.formats.rows import Trajectory
 from siamtrack.geometry import Box
 from siamtrack.tracking.result import Result
@@ -13,13 +14,17 @@ PADDING = 0.2  # of the box's longer side
 LEAST_MASK_SHARE = 0.25  # of its box; a smaller mask may have missed part of the target
 
 
-class MaskBlur(Blur):
-    def region(self, track: Trajectory, frame: int, result: Result | None) -> Box | np.ndarray:
+class MaskCover(Cover):
+    def region(self, track: Trajectory, frame: int, result: Result | None) -> Region:
         size = track.boxes[frame, 2:]
         mask = result.mask if result is not None and track.sure[frame] else None
         if mask is not None and np.count_nonzero(mask) >= LEAST_MASK_SHARE * size.prod():
             return _grown(mask, max(PADDING * size.max(), LEAST_PADDING))
-        return padded_box(track, frame)
+        return super().region(track, frame, result)
+
+
+class MaskBlur(Blur):
+    cover_type = MaskCover
 
 
 def _grown(mask: np.ndarray, margin: float) -> np.ndarray:

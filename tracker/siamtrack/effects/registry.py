@@ -7,7 +7,7 @@ from siamtrack.formats.registry import Kind, Masks
 
 DEFAULT_EFFECT = "annotate"
 _VIDEO = "A video, with the sound kept."
-_BLUR = "Tracks both ways first. Where a target's place is unknown, the whole frame is blurred."
+_BLUR = "Tracks carefully, both ways. Under doubt, it hides everywhere that a target might be."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,7 @@ class Effect(Kind):
     renderer: str  # `module:Class` of a `base.Renderer`
     suffix: str = ".mp4"
     images: bool = True
+    careful: bool = False  # its targets are tracked in careful mode, again if they were not
 
 
 EFFECTS = {
@@ -28,6 +29,7 @@ EFFECTS = {
         title="Blur the targets",
         note=_BLUR,
         renderer="siamtrack.effects.blur:Blur",
+        careful=True,
         whole_track=True,
         hides=True,
         smooths=False,
@@ -36,6 +38,7 @@ EFFECTS = {
         title="Blur the targets by their masks",
         note=_BLUR,
         renderer="siamtrack.effects.blur_mask:MaskBlur",
+        careful=True,
         masks=Masks.NEEDED,
         whole_track=True,
         hides=True,

@@ -28,8 +28,8 @@ class Trajectory(NamedTuple):
 
     boxes: np.ndarray  # [n, 4], NaN where it has none
     smoothed: np.ndarray  # the same, with any smoothing that the user chose
-    sure: np.ndarray  # its score is high
-    unknown: np.ndarray  # it might be anywhere in the frame
+    sure: np.ndarray  # its box can be trusted
+    reach: np.ndarray  # [n, 4], the corners of where else it might be; NaN where sure or absent
 
 
 @dataclass(frozen=True)

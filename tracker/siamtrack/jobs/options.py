@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from siamtrack.effects.registry import DEFAULT_EFFECT, EFFECTS
+from siamtrack.effects.style import LOOKS
 from siamtrack.formats.registry import FORMATS
 from siamtrack.media.quality import DEFAULT_QUALITY, QUALITIES
 from siamtrack.settings import HEADS, Settings
@@ -74,6 +75,7 @@ OPTIONS = {
         "Output", f"Instead of drawing: {_EFFECTS}.", "NAME", headings="video effect, effect name"
     ),
     "crop": Option("Output", "The size of a video that follows.", "WxH", headings="crop size"),
+    **{name: Option("Output", text, type=bool) for name, text in LOOKS.items()},
     "quality": Option(
         "Output",
         "Of the video.",

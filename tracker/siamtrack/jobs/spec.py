@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from siamtrack.effects.registry import DEFAULT_EFFECT, check_effect
+from siamtrack.effects.style import LOOKS, Style
 from siamtrack.errors import InputError
 from siamtrack.formats.boxes import Start, names_file, parse_box
 from siamtrack.formats.moments import Absence, Moment, parse_absence, parse_moment
@@ -178,8 +179,9 @@ def _choose_outputs(values: Mapping[str, Any]) -> tuple[list[Output], Path | Non
     if values["video"]:
         effect = check_effect(values["effect"] or DEFAULT_EFFECT)
         crop, quality = _parse_size(values["crop"]), values["quality"] or DEFAULT_QUALITY
-        outputs.append(Output(values["video"], effect, crop, quality))
-    for name in ("effect", "crop", "quality"):
+        style = Style(**{name: bool(values[name]) for name in LOOKS})
+        outputs.append(Output(values["video"], effect, crop, quality, style))
+    for name in ("effect", "crop", "quality", *LOOKS):
         if values[name] and not values["video"]:
             raise InputError(f"--{name} needs --video, the file to write")
     return outputs, next(iter(projects), None)

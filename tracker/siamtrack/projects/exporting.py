@@ -12,15 +12,16 @@ from siamtrack.formats.rows import ABSENT, Clip, Row, Trajectory
 from siamtrack.geometry import Box
 from siamtrack.projects.delivery import Delivery, as_stoppage, clip_of, deliver, open_sinks
 from siamtrack.projects.outputs import MASK_HEAD, Output, check_places, check_targets, weight_files
-from siamtrack.projects.privacy import place_unknown, track_for_blur
+from siamtrack.projects.privacy import blur_notes, track_for_blur
 from siamtrack.projects.progress import UNWATCHED, CancelledError, Progress
 from siamtrack.projects.project import Project
+from siamtrack.projects.reach import whereabouts
 from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.running import DEFAULT_SETTINGS, run_project
 from siamtrack.projects.sinks import Sink
 from siamtrack.projects.smoothing import smoothed_boxes
 from siamtrack.projects.target import BACKWARD, FORWARD, Target
-from siamtrack.projects.track import State, stretches
+from siamtrack.projects.track import State
 from siamtrack.settings import Settings
 
 MOST_SMOOTHING = 1000
@@ -204,20 +205,14 @@ def _write(
     with closing(_rows(clip, targets, frames, masks, images, export.smooth > 0, progress)) as rows:
         delivery = deliver(rows, sinks, clip, export.keep_partial)
     if hides:
-        unknown = np.any([track.unknown for track in clip.tracks], 0)[: delivery.frames.stop]
-        if listed := describe_stretches(stretches(unknown), most=None):
-            delivery.notes += [
-                f"blurred the whole frame where a target's place is unknown: frames {listed}",
-                "to keep those frames sharp, draw a box on them or mark the target absent",
-            ]
+        delivery.notes += blur_notes(clip, delivery.frames.stop)
     return delivery
 
 
 def trajectory_of(target: Target, length: int, smooth: float = 0) -> Trajectory:
     columns = target.columns(0, length)
     smoothed = smoothed_boxes(columns, smooth) if smooth else columns.boxes
-    sure = columns.scores >= target.tuning.sure
-    return Trajectory(columns.boxes, smoothed, sure, place_unknown([target], length))
+    return Trajectory(columns.boxes, smoothed, *whereabouts(target, length))
 
 
 def _rows(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from siamtrack.effects.registry import EFFECTS, check_effect
+from siamtrack.effects.style import PLAIN, Style
 from siamtrack.errors import InputError, OutputError
 from siamtrack.files import Guard
 from siamtrack.formats.registry import FORMATS, STANDARD_OUTPUT, Format, Kind, Masks, images_beside
@@ -26,12 +27,15 @@ class Output:
     kind: str  # a key of FORMATS or of EFFECTS
     crop: tuple[int, int] | None = None  # the size of a video whose effect crops
     quality: str = DEFAULT_QUALITY  # of a video
+    style: Style = PLAIN  # of a blur
 
     def __post_init__(self) -> None:
         if self.kind not in FORMATS:
             check_effect(self.kind)
             check_video_name(self.path)
             rate_factor(self.quality)
+        if any(self.style) and not self.traits.hides:
+            raise InputError(f"--{Style._fields[self.style.index(True)]} goes with --effect blur")
         if self.crop is not None:
             if not self.traits.crops:
                 cropping = " or ".join(name for name, effect in EFFECTS.items() if effect.crops)

@@ -210,6 +210,7 @@ class _Video(Sink):
         self._source = clip.source
         renderer = resolve_name(EFFECTS[self.output.kind].renderer)
         self._renderer: Renderer = renderer(clip, self.output.crop)
+        self._renderer.style = self.output.style
 
     def write(self, row: Row) -> None:
         assert row.image is not None
