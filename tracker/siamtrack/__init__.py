@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from siamtrack.tracking.finder import Finder
     from siamtrack.tracking.opencv import OpenCVTracker
     from siamtrack.tracking.result import Result
-    from siamtrack.tracking.tracker import Tracker, update_all
+    from siamtrack.tracking.tracker import Tracker, update_all, update_together
 
 __version__ = "0.1.0"
-__all__ = ["Box", "Finder", "OpenCVTracker", "Result", "Tracker", "update_all"]
+__all__ = ["Box", "Finder", "OpenCVTracker", "Result", "Tracker", "update_all", "update_together"]
 
 # Imported on first use, so that `siamtrack --help` loads no numerical library.
 _HOMES = {
@@ -21,6 +21,7 @@ _HOMES = {
     "Result": "tracking.result",
     "Tracker": "tracking.tracker",
     "update_all": "tracking.tracker",
+    "update_together": "tracking.tracker",
 }
 
 

@@ -13,6 +13,7 @@ CHOICES = {
     "device": ("cpu", "cuda"),
     "update": ("auto", "off"),
     "redetect": ("on", "off"),
+    "mode": ("fast", "careful"),
 }
 MOST_THREADS = 256
 SHIPPED_WEIGHTS = Path(siamtrack_weights.__file__).parent
@@ -35,6 +36,7 @@ class Settings:
     weights: Path = SHIPPED_WEIGHTS
     update: str = "auto"
     redetect: str = "on"
+    mode: str = "fast"
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

@@ -78,6 +78,10 @@ class FrameLoop:
             return Result(self.motion.box, score, False, refound)
         return (yield from self._masked(frame, score, refound))
 
+    def correct(self, box: Box) -> None:
+        self.motion.restart(Peak.on(box))
+        self.state, self.misses, self.redetector, self.recheck = State.TRACKING, 0, None, None
+
     def _assess(self, frame: np.ndarray, candidate: Candidate | None) -> Steps[Verdict]:
         """The verdict on the local search alone."""
         if candidate is None or candidate.score < self._least_score(candidate):

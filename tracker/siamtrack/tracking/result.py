@@ -16,6 +16,8 @@ class Result:
     refound: bool = False  # the first tracked frame after a lost stretch
     mask: np.ndarray | None = None  # frame-sized, bool
     rotated_box: np.ndarray | None = None  # four corners, [4, 2]
+    doubtful: bool = False  # tracked, but disputed or unsure
+    alternatives: tuple[Box, ...] = ()  # while doubtful or lost, other places where it may be
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Result):
