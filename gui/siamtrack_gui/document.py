@@ -205,6 +205,4 @@ class Document(QObject):
 
 
 def _tracking_inputs(targets: tuple[Target, ...]) -> list[tuple]:
-    return [
-        (t.id, t.keyframes, t.absent, t.head, t.update, t.track) for t in targets if t.keyframes
-    ]
+    return [(t.id, t.keyframes, t.absent, t.method, t.track) for t in targets if t.keyframes]

@@ -111,8 +111,8 @@ def use_script(monkeypatch):
     script = Script()
     monkeypatch.setattr("siamtrack.projects.legs.Tracker", script)
     monkeypatch.setattr(
-        "siamtrack.projects.legs.update_all",
-        lambda trackers, image: [tracker.update(image) for tracker in trackers],
+        "siamtrack.projects.legs.update_together",
+        lambda trackers, image, held: [tracker.update(image) for tracker in trackers],
     )
     return script
 

@@ -26,9 +26,12 @@ def test_a_project_of_the_first_release_opens_whole(tmp_path):
     project = load_project(Path(shutil.copy(RELEASED / "project.json", tmp_path)))
     assert list(run_project(project)) == []
     export_project(project, [Output(tmp_path / "t.jsonl", "jsonl")])
-    assert (tmp_path / "t.jsonl").read_text() == (RELEASED / "export.jsonl").read_text()
+    exported = (tmp_path / "t.jsonl").read_text().replace(', "doubtful": false', "")
+    assert exported == (RELEASED / "export.jsonl").read_text()
     save_project(project, tmp_path / "again.json")
     saved, released = (
-        path.read_text() for path in (tmp_path / "again.json", RELEASED / "project.json")
+        json.loads(path.read_text())
+        for path in (tmp_path / "again.json", RELEASED / "project.json")
     )
-    assert json.loads(saved) == json.loads(released)
+    targets = [target | {"mode": "fast"} for target in released["targets"]]
+    assert saved == released | {"version": 2, "targets": targets}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from siamtrack import Tracker, update_all
+from siamtrack import Tracker, update_together
 from siamtrack.media.live import LiveSource
 from siamtrack.media.sources import Frame
 from siamtrack.projects.project import Project
@@ -54,11 +54,7 @@ class CameraWorker(Worker):
             before = old.get(key)
             if shown and (before is None or before.keyframes != target.keyframes):
                 self._catch_up(target, shown)
-            elif (
-                before
-                and key in self._results
-                and (before.head, before.update) != (target.head, target.update)
-            ):
+            elif before and key in self._results and before.method != target.method:
                 self._trackers[key] = self._tracker(target)
                 self._trackers[key].init(self._history[-1].image, self._results[key].box)
 
@@ -105,7 +101,7 @@ class CameraWorker(Worker):
         self._history.append(frame)
 
     def _track(self, frame: Frame) -> None:
-        found = update_all(list(self._trackers.values()), frame.image)
+        found = update_together(list(self._trackers.values()), frame.image)
         self._results = dict(zip(self._trackers, found, strict=True))
         recorded = {}
         for key, result in self._results.items():

@@ -29,6 +29,7 @@ def command(
     force: Annotated[
         bool, typer.Option("--force", help="Run finished jobs again, and replace any outputs.")
     ] = False,
+    mode: Annotated[str | None, options.MODE_IF_GIVEN] = None,
     head: Annotated[str | None, options.HEAD_IF_GIVEN] = None,
     redetect: options.Redetect = "on",
     device: options.Device = "cpu",
@@ -46,9 +47,9 @@ def command(
 
     weights = weights and weights.absolute()
     shared = {"redetect": redetect, "device": device, "threads": threads, "weights": weights}
-    fingerprint(settings_from(head=head, **shared).weights)  # one refusal, not one a row
+    fingerprint(settings_from(head=head, mode=mode, **shared).weights)  # one refusal, not one a row
     results = out or jobs.parent / f"{jobs.stem}-results"
-    entries = read_jobs(jobs, results, {"head": head, **shared})
+    entries = read_jobs(jobs, results, {"head": head, "mode": mode, **shared})
     ledger = Ledger(jobs.with_name(f"{jobs.name}.progress"))
     counts: Counter[str] = Counter()
     outcomes = run_batch(

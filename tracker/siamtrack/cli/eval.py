@@ -8,6 +8,7 @@ import typer
 from siamtrack.cli.options import (
     Device,
     Force,
+    Mode,
     Redetect,
     Scheduler,
     Threads,
@@ -62,6 +63,7 @@ def command(
     workers: Workers = None,
     scheduler: Scheduler = None,
     force: Force = False,
+    mode: Mode = "fast",
     device: Device = "cpu",
     threads: Threads = 1,
     weights: Weights = None,
@@ -80,7 +82,7 @@ def command(
     names = [name.strip().lower() for given in head or HEADS[:1] for name in given.split(",")]
     options = {"device": device, "threads": threads, "update": update, "redetect": redetect}
     heads = [
-        settings_from(head=name, weights=weights and weights.resolve(), **options)
+        settings_from(head=name, mode=mode, weights=weights and weights.resolve(), **options)
         for name in (HEADS if "all" in names else names)
         if name != "none"
     ]

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from siamtrack.cli.options import Device, Redetect, Threads, Weights, say, settings_from
+from siamtrack.cli.options import Device, Mode, Redetect, Threads, Weights, say, settings_from
 from siamtrack.errors import SiamtrackError
 from siamtrack.settings import Settings
 
@@ -35,13 +35,16 @@ def command(
             show_default=False,
         ),
     ] = None,
+    mode: Mode = Settings.mode,
     device: Device = Settings.device,
     threads: Threads = Settings.threads,
     weights: Weights = None,
     redetect: Redetect = Settings.redetect,
 ) -> None:
     """Open the desktop app: draw a box, watch it follow, correct it, export."""
-    settings = settings_from(device=device, threads=threads, weights=weights, redetect=redetect)
+    settings = settings_from(
+        mode=mode, device=device, threads=threads, weights=weights, redetect=redetect
+    )
     try:
         from siamtrack_gui.launch import run
     except ModuleNotFoundError:

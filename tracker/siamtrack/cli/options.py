@@ -31,6 +31,8 @@ def option(name: str, usual: bool = False) -> Any:
 
 
 HEAD_IF_GIVEN = option("head")  # a project, a row or an output chooses when the user does not
+MODE_IF_GIVEN = option("mode")
+Mode = Annotated[str, option("mode", usual=True)]
 Head = Annotated[str, option("head", usual=True)]
 Device = Annotated[str, option("device", usual=True)]
 Threads = Annotated[int, option("threads", usual=True)]

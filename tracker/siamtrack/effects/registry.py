@@ -15,7 +15,6 @@ class Effect(Kind):
     renderer: str  # `module:Class` of a `base.Renderer`
     suffix: str = ".mp4"
     images: bool = True
-    careful: bool = False  # its targets are tracked in careful mode, again if they were not
 
 
 EFFECTS = {

@@ -9,8 +9,8 @@ from siamtrack.media.images import write_image
 
 
 class DatasetWriter(Writer):
-    """Leaves out a frame on which any target is lost or not tracked: with no box there, it would
-    teach a detector that nothing is there.
+    """Leaves out a frame on which any target is lost, doubtful or not tracked: with no box there,
+    or a wrong one, it would teach a detector that the object is background.
     """
 
     def __init__(self, folder: ExportFolder, clip: Clip, images: str, *others: str) -> None:
@@ -39,7 +39,8 @@ class DatasetWriter(Writer):
         raise NotImplementedError
 
     def notes(self) -> list[str]:
-        note = f"left out the {self._left_out} frame(s) on which a target is lost or not tracked"
+        why = "a target is lost, doubtful or not tracked"
+        note = f"left out the {self._left_out} frame(s) on which {why}"
         return [note] if self._left_out else []
 
 

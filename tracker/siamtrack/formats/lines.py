@@ -35,6 +35,7 @@ class JsonLinesWriter(Writer):
             values = (row.index, round(row.time, 6), subject.name, *box, score, _state(result))
             record: dict[str, Any] = dict(zip(CSV_HEADER, values, strict=True))
             record |= {"label": subject.label, "refound": bool(result.refound)}
+            record["doubtful"] = bool(result.doubtful)
             if result.rotated_box is not None and not result.lost:
                 record["rotated_box"] = [list(map(_rounded, xy)) for xy in result.rotated_box]
             if result.mask is not None and not result.lost:

@@ -27,6 +27,7 @@ class Kind:
     images: bool = False  # needs the frames' pixels
     whole_track: bool = False  # needs `Clip.tracks`, so tracking must finish first
     hides: bool = False  # for privacy: covers every frame, and refuses doubtful input
+    careful: bool = False  # is tracked in careful mode, unless the user chose another
     smooths: bool = True  # follows the choice of smoothing
     crops: bool = False  # takes a size
 
@@ -86,7 +87,7 @@ FORMATS = {
     ),
     "coco": Format(
         title="COCO, with images",
-        note="Makes a dataset, or adds to one. Frames with a lost target are left out.",
+        note="Makes a dataset, or adds to one. Lost and doubtful frames are left out.",
         suffix=".json",
         folder_writer="siamtrack.formats.coco:CocoWriter",
         images=True,
@@ -94,7 +95,7 @@ FORMATS = {
     ),
     "yolo": Format(
         title="YOLO, with images",
-        note="Makes a dataset, or adds to one. Frames with a lost target are left out.",
+        note="Makes a dataset, or adds to one. Lost and doubtful frames are left out.",
         folder_writer="siamtrack.formats.yolo:YoloWriter",
         images=True,
     ),

@@ -71,8 +71,8 @@ class Row:
                 yield subject, result, inside
 
     def complete(self, clip: Clip) -> bool:
-        """Whether every subject is either in view or known not to be."""
-        known = [result is ABSENT or not result.lost for result in self.results.values()]
+        """Whether every subject is either in view beyond doubt or known not to be."""
+        known = [r is ABSENT or not (r.lost or r.doubtful) for r in self.results.values()]
         return sum(known) == len(clip.subjects)
 
 

@@ -89,14 +89,14 @@ def with_starts(
             f"for {len(starts)} box(es), give one --name each, and one --label each or in all"
         )
     by_name = {target.name: target for target in targets}
-    seen = set()
+    update, seen = job.update or Target.update, set()
     labels: dict[int, str] = {}
     for number, start in enumerate(starts):
         name = job.names[number] if number < len(job.names) else start.name
         label = job.labels[number % len(job.labels)] if job.labels else start.label
         name, label = _tidy(name), _tidy(label)
         target = by_name.get(name or "") or new_target(
-            by_name.values(), name, DEFAULT_LABEL, job.new_head, job.update or Target.update
+            by_name.values(), name, DEFAULT_LABEL, job.new_head, update, job.new_mode
         )
         frame = first_frame(start.at or job.frame, source)
         if (target.id, frame) in seen:
@@ -113,14 +113,16 @@ def with_starts(
 
 
 def with_methods(targets: Sequence[Target], started: set[int], job: Job) -> list[Target]:
-    """The job's head and update go to the targets that it names, or to all if it names none."""
+    """The job's head, update and mode go to the targets that it names, or to all if none."""
     typed = job.names or [absence.name for absence in job.absences if absence.name]
     names = [t.name for t in targets if t.id in started] or [_tidy(name) or "" for name in typed]
     if unknown := [name for name in names if all(name != target.name for target in targets)]:
         listed = ", ".join(target.name for target in targets)
         raise InputError(f"no target is named {unknown[0]!r}: there is {listed}")
     return [
-        target.with_head(job.head or target.head).with_update(job.update or target.update)
+        target.with_head(job.head or target.head)
+        .with_update(job.update or target.update)
+        .with_mode(job.mode or target.mode)
         if target.name in names or not names
         else target
         for target in targets

@@ -8,7 +8,7 @@ from siamtrack.effects.registry import DEFAULT_EFFECT, EFFECTS
 from siamtrack.effects.style import LOOKS
 from siamtrack.formats.registry import FORMATS
 from siamtrack.media.quality import DEFAULT_QUALITY, QUALITIES
-from siamtrack.settings import HEADS, Settings
+from siamtrack.settings import CHOICES, HEADS, Settings
 
 
 class Option(NamedTuple):
@@ -91,6 +91,13 @@ OPTIONS = {
         headings="smoothing",
     ),
     "force": Option("Output", "Replace outputs that already exist.", type=bool),
+    "mode": Option(
+        "Tracking",
+        "Careful has other trackers check the track, and is several times slower.",
+        "|".join(CHOICES["mode"]),
+        usual=f"{Settings.mode}; careful for a blur",
+        headings="tracking mode",
+    ),
     "head": Option(
         "Tracking",
         f"The method: {', '.join(HEADS)}.",

@@ -147,6 +147,7 @@ def _finish(
     export = Export(
         job.outputs, job.settings, job.smooth, stop, fetch_masks=not job.head, keep_partial=True
     )
+    export = replace(export, fetch_careful=not job.mode)
     exported = finish_and_export(project, export, progress, saver.keep)
     project, problems, written = exported.project, exported.problems, exported.written
     if saver.refusal and exported.tracked:
@@ -160,7 +161,7 @@ def _finish(
         problems.append(f"the tracks are saved as the project {rescued}")
     report = Report([], notes + exported.notes, exported.tracked, account_of(problems, written))
     report.cancelled = exported.cancelled
-    _tally(project, stop, report)
+    _tally(exported.copy or project, stop, report)
     return report
 
 

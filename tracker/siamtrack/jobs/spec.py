@@ -20,6 +20,7 @@ from siamtrack.media.sources import is_live
 from siamtrack.projects.exporting import check_smoothing
 from siamtrack.projects.outputs import MASK_HEAD, Output, Place, weight_files
 from siamtrack.projects.project_file import is_project_file, load_project
+from siamtrack.projects.target import CAREFUL
 from siamtrack.settings import Settings
 
 
@@ -42,6 +43,7 @@ class Job:
     settings: Settings = field(default_factory=Settings)
     head: str | None = None  # None: a project's own, or the one that the outputs need
     update: str | None = None
+    mode: str | None = None  # None: as for the head
     fps: float | None = None
     size: tuple[int, int] | None = None
     timeout: float = 10.0
@@ -53,7 +55,7 @@ class Job:
 
     def __post_init__(self) -> None:
         check_smoothing(self.smooth)
-        Settings(head=self.new_head, update=self.update or Settings.update)
+        Settings(head=self.new_head, update=self.update or Settings.update, mode=self.new_mode)
         given = bool(self.starts or self.box_files or self.mask or self.like)
         if self.certificate and not is_live(self.input):
             raise InputError("--certificate is for streams")
@@ -66,8 +68,8 @@ class Job:
                 raise InputError("--fps and --size are not for projects, which keep their own")
             if not given and (self.frame or self.labels):
                 raise InputError("--frame and --label go with a --box")
-            if not given and self.names and not (self.head or self.update):
-                raise InputError("--name goes with a --box, a --head or an --update")
+            if not given and self.names and not (self.head or self.update or self.mode):
+                raise InputError("--name goes with a --box, a --head, a --mode or an --update")
             return
         if not given:
             raise InputError("say what to track with --box X,Y,W,H, --mask or --like")
@@ -91,7 +93,14 @@ class Job:
     def streams(self) -> bool:
         """Whether each frame can be written as soon as it is tracked."""
         kept = self.from_project or self.project_out or self.both_ways or self.absences
-        return not (kept or self.smooth or any(o.traits.whole_track for o in self.outputs))
+        checked = self.new_mode == CAREFUL and not is_live(self.input)
+        ahead = self.smooth or checked or any(o.traits.whole_track for o in self.outputs)
+        return not (kept or ahead)
+
+    @property
+    def new_mode(self) -> str:
+        careful = any(output.traits.careful for output in self.outputs)
+        return self.mode or (CAREFUL if careful else Settings.mode)
 
     @property
     def new_head(self) -> str:
@@ -128,12 +137,12 @@ def build_job(source: str, given: Mapping[str, Any]) -> Job:
     """From values of the types in OPTIONS, by name. A box may also be a Box, or a file's Path."""
     values: dict[str, Any] = {name: given.get(name) for name in OPTIONS}
     values |= {name: values[name] or [] for name, option in OPTIONS.items() if option.many}
-    words = ("head", "update", "effect", "quality")
+    words = ("head", "update", "mode", "effect", "quality")
     values |= {name: values[name] and values[name].lower() for name in words}
     boxes = [_box_or_file(box) if isinstance(box, str) else box for box in values["box"]]
     outputs, project_out = _choose_outputs(values)
     shared = {name: values[name] for name in ("device", "threads", "weights", "redetect")}
-    plain = "mask like both_ways smooth head update fps timeout certificate relink retrack force"
+    plain = "mask like both_ways smooth head update mode fps timeout certificate relink retrack"
     return Job(
         source,
         starts=[Start(box) for box in boxes if isinstance(box, Box)],
@@ -147,7 +156,7 @@ def build_job(source: str, given: Mapping[str, Any]) -> Job:
         project_out=project_out,
         settings=settings_from(**shared),
         size=_parse_size(values["size"]),
-        **{name: values[name] for name in plain.split() if values[name] is not None},
+        **{name: values[name] for name in [*plain.split(), "force"] if values[name] is not None},
     )
 
 

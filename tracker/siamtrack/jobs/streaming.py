@@ -71,7 +71,7 @@ def _rows(
         lasts = [key - 1 for key, _ in keyframes[1:]]
         for (key, box), last in zip(keyframes, [*lasts, None], strict=True):
             legs.append(Leg(target, key, FORWARD, key, box, last))
-    runner = LegRunner(legs, job.settings)
+    runner = LegRunner(legs, job.settings, targets)
     places = {target.id: place for place, target in enumerate(targets)}
     for frame in frames:
         steps = runner.advance(frame)

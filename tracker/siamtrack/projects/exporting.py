@@ -20,7 +20,7 @@ from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.running import DEFAULT_SETTINGS, run_project
 from siamtrack.projects.sinks import Sink
 from siamtrack.projects.smoothing import smoothed_boxes
-from siamtrack.projects.target import BACKWARD, FORWARD, Target
+from siamtrack.projects.target import BACKWARD, CAREFUL, FORWARD, Target
 from siamtrack.projects.track import State
 from siamtrack.settings import Settings
 
@@ -39,6 +39,8 @@ class Export:
     fetch_masks: bool = True  # whether to track a copy again, for an output that wants masks
     keep_partial: bool = False  # whether an error or cancelling keeps what there is, not raises
 
+    fetch_careful: bool = True  # as `fetch_masks`, for an output that wants the careful mode
+
     def __post_init__(self) -> None:
         check_smoothing(self.smooth)
 
@@ -56,6 +58,7 @@ class Exported:
     problems: list[str] = field(default_factory=list)  # what ended early or failed, and why
     failed: bool = False  # whether one of those is an output that could not be written
     cancelled: bool = False
+    copy: Project | None = None  # what was exported, if targets were tracked again for it
 
 
 def export_project(
@@ -89,6 +92,9 @@ def finish_and_export(
     The caller has checked the outputs' places.
     """
     check_targets(export.outputs, project.targets)
+    careful = export.fetch_careful and any(output.traits.careful for output in export.outputs)
+    if careful and (fast := [target for target in _boxed(project) if target.mode != CAREFUL]):
+        return _export_careful_copy(project, fast, export, progress, keep)
     exported = Exported(project)
     backward = export.hides or project.both_ways
     start = 0 if backward else _known_frames(_boxed(project), project.video.length).start
@@ -103,6 +109,29 @@ def finish_and_export(
     if export.smooth and ignoring:
         exported.notes.append(f"smoothing does not apply to {' or '.join(ignoring)}")
     return exported
+
+
+def _export_careful_copy(
+    project: Project,
+    fast: Sequence[Target],
+    export: Export,
+    progress: Progress,
+    keep: Callable[[Project, bool], None],
+) -> Exported:
+    """The project keeps the results of its fast targets, which someone may have reviewed."""
+    copy = project
+    for target in fast:
+        copy = copy.with_target(target.with_mode(CAREFUL))
+
+    def own(run: Project) -> Project:
+        return project if len(fast) == len(_boxed(project)) else project.with_results_of(run)
+
+    exported = finish_and_export(copy, export, progress, lambda run, last: keep(own(run), last))
+    exported.notes.append(
+        f"tracked {', '.join(target.name for target in fast)} again in careful mode, for this "
+        "export only: choose that mode to keep its results in the project"
+    )
+    return replace(exported, project=own(exported.project), copy=exported.project)
 
 
 def check_smoothing(frames: float) -> None:

@@ -1,13 +1,13 @@
 """Planning and running legs. A leg is one tracker's run from a keyframe towards the next."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from siamtrack import Tracker, update_all
+from siamtrack import Tracker, update_together
 from siamtrack.geometry import Box, overlap
 from siamtrack.media.frames import Frame, Frames, Source
 from siamtrack.projects.target import FORWARD, Target
@@ -121,10 +121,11 @@ class LegRunner:
     results, so memory stays flat however long the source is.
     """
 
-    def __init__(self, legs: Iterable[Leg], settings: Settings) -> None:
+    def __init__(self, legs: Iterable[Leg], settings: Settings, targets: Sequence[Target]) -> None:
+        """The legs keep off the objects that `targets` already hold."""
         self._waiting = sorted(legs, key=lambda leg: -leg.first * leg.direction)
         self._active: list[tuple[Leg, Tracker]] = []
-        self._settings = settings
+        self._settings, self._targets = settings, targets
 
     def over(self, source: Source) -> Generator[tuple[Frame, list[LegStep]], None, None]:
         """Reads only the parts of the source that the legs need."""
@@ -151,7 +152,10 @@ class LegRunner:
 
     def _update(self, frame: Frame) -> list[LegStep]:
         present = [pair for pair in self._active if not pair[0].target.is_absent(frame.index)]
-        results = update_all([tracker for _, tracker in present], frame.image) if present else []
+        results = []
+        if present:
+            held = self._held(frame.index, {leg.target.id for leg, _ in present})
+            results = update_together([tracker for _, tracker in present], frame.image, held=held)
         found = {id(leg): result for (leg, _), result in zip(present, results, strict=True)}
         steps = []
         for leg, tracker in self._active:
@@ -159,6 +163,11 @@ class LegRunner:
             accepted = result is not None and leg.accepts(frame.index, result)
             steps.append(LegStep(leg, tracker, result if accepted else None))
         return steps
+
+    def _held(self, index: int, moving: set[int]) -> dict[int, Box]:
+        """A doubtful box holds nothing: it may be on the very object that a leg should follow."""
+        results = {t.id: t.result(index, masks=False) for t in self._targets if t.id not in moving}
+        return {key: r.box for key, r in results.items() if r and not (r.lost or r.doubtful)}
 
     def _start(self, frame: Frame) -> list[LegStep]:
         steps = []

@@ -10,9 +10,21 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from siamtrack.errors import InputError
+from siamtrack.geometry import Box
 from siamtrack.projects.packed_mask import DAMAGED, PackedMask
-from siamtrack.projects.track import BLOCK_FRAMES, COLUMN_COUNT, STATE, Block, State, Track
+from siamtrack.projects.track import (
+    BLOCK_FRAMES,
+    COLUMN_COUNT,
+    MARKS,
+    SCALE,
+    STATE,
+    Block,
+    State,
+    Track,
+)
 from siamtrack.projects.video import Video
+
+MOST_ALTERNATIVES = 1024  # a frame, on average over a block
 
 # Blocks never change, so a save packs only those that are new since the last one.
 _packed: WeakKeyDictionary[Block, dict[str, Any]] = WeakKeyDictionary()
@@ -29,12 +41,38 @@ def unpack_track(records: list[dict[str, Any]], video: Video) -> Track:
 
 def _pack_block(block: Block) -> dict[str, Any]:
     if block not in _packed:
-        columns = zlib.compress(block.values.astype("<i4").tobytes(), 1)
         _packed[block] = {
-            "columns": b64encode(columns).decode(),
+            "columns": _pack_numbers(block.values),
             "masks": [_pack_shape(row, shape) for row, shape in sorted(block.shapes.items())],
         }
+        if block.alternatives:
+            _packed[block]["alternatives"] = _pack_alternatives(block.alternatives)
     return _packed[block]
+
+
+def _pack_numbers(numbers: np.ndarray) -> str:
+    return b64encode(zlib.compress(numbers.astype("<i4").tobytes(), 1)).decode()
+
+
+def _unpack_numbers(text: str, most: int) -> np.ndarray:
+    inflater = zlib.decompressobj()
+    data = inflater.decompress(b64decode(text), most * 4 + 1)
+    if not inflater.eof:
+        raise ValueError("its results are damaged")
+    return np.frombuffer(data, "<i4")
+
+
+def _pack_alternatives(alternatives: Mapping[int, tuple[Box, ...]]) -> str:
+    table = [(row, *box) for row, boxes in sorted(alternatives.items()) for box in boxes]
+    return _pack_numbers(np.multiply(table, (1, SCALE, SCALE, SCALE, SCALE)).T.round())
+
+
+def _unpack_alternatives(text: str) -> dict[int, tuple[Box, ...]]:
+    table = _unpack_numbers(text, 5 * BLOCK_FRAMES * MOST_ALTERNATIVES).reshape(5, -1)
+    found: dict[int, list[Box]] = {}
+    for row, box in zip(table[0].tolist(), (table[1:].T / SCALE).tolist(), strict=True):
+        found.setdefault(row, []).append(Box(*box))
+    return {row: tuple(boxes) for row, boxes in found.items()}
 
 
 def _pack_shape(row: int, shape: PackedMask) -> str:
@@ -44,14 +82,17 @@ def _pack_shape(row: int, shape: PackedMask) -> str:
 
 def _unpack_block(record: dict[str, Any], video: Video) -> tuple[int, Block]:
     number, offset = divmod(int(record["start"]), BLOCK_FRAMES)
-    inflater = zlib.decompressobj()
-    columns = inflater.decompress(b64decode(record["columns"]), COLUMN_COUNT * BLOCK_FRAMES * 4 + 1)
-    values = np.frombuffer(columns, "<i4").reshape(COLUMN_COUNT, BLOCK_FRAMES)
-    sound = inflater.eof and 0 <= values[STATE].min() <= values[STATE].max() <= State.FILLED
+    values = _unpack_numbers(record["columns"], COLUMN_COUNT * BLOCK_FRAMES)
+    if len(values) == MARKS * BLOCK_FRAMES:  # version 1 has no marks
+        values = np.concatenate([values, np.zeros(BLOCK_FRAMES, values.dtype)])
+    values = values.reshape(COLUMN_COUNT, BLOCK_FRAMES)
+    others = _unpack_alternatives(record["alternatives"]) if "alternatives" in record else {}
+    sound = 0 <= values[STATE].min() <= values[STATE].max() <= State.FILLED
+    sound &= all(0 <= row < BLOCK_FRAMES for row in others)
     if offset or not 0 <= number * BLOCK_FRAMES < video.length or not sound:
         raise ValueError(f"the results from frame {record['start']} are damaged")
-    block = Block(values, _LazyMasks(record["masks"], video.size))
-    _packed[block] = {"columns": record["columns"], "masks": record["masks"]}
+    block = Block(values, _LazyMasks(record["masks"], video.size), others)
+    _packed[block] = {key: value for key, value in record.items() if key != "start"}
     return number, block
 
 

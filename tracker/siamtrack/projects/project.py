@@ -8,6 +8,7 @@ from pathlib import Path
 from siamtrack.errors import InputError
 from siamtrack.geometry import checked_box
 from siamtrack.media.sources import is_live, open_source
+from siamtrack.projects.migration import migrated
 from siamtrack.projects.target import DEFAULT_LABEL, Target
 from siamtrack.projects.video import Video, VideoChangedError
 from siamtrack.settings import Settings
@@ -37,10 +38,11 @@ class Project:
         label: str = DEFAULT_LABEL,
         head: str = Settings.head,
         update: str = Settings.update,
+        mode: str = Settings.mode,
     ) -> "Project":
         """The new target is the last of `targets`. It has no keyframe yet."""
-        Settings(head=head, update=update)
-        return self.with_target(new_target(self.targets, name, label, head, update))
+        Settings(head=head, update=update, mode=mode)
+        return self.with_target(new_target(self.targets, name, label, head, update, mode))
 
     def with_target(self, target: Target) -> "Project":
         """Replaces the target of the same id, or adds this one."""
@@ -61,7 +63,7 @@ class Project:
     def with_results_of(self, run: "Project") -> "Project":
         """Takes in a run's results while keeping edits, such as a new name, made since it began.
 
-        A target whose keyframes, head or update have changed meanwhile keeps its own results.
+        A target whose keyframes or method have changed meanwhile keeps its own results.
         """
         theirs = {target.id: target for target in run.targets}
 
@@ -78,6 +80,9 @@ class Project:
         to keep the keyframes and drop the results.
         """
         video = Project.create(path, self.video.chosen_fps).video
+        if self.video.outdated and video.fingerprint == self.video.fingerprint:
+            found = replace(self, video=replace(self.video, path=video.path))
+            return migrated(found).relinked(path, retrack)
         if not retrack:
             if video.fingerprint != self.video.fingerprint:
                 raise VideoChangedError(f"{path} is not the video that the project was made on")
@@ -92,7 +97,7 @@ class Project:
 
 
 def _inputs(target: Target) -> tuple:
-    return target.keyframes, target.head, target.update
+    return target.keyframes, target.method
 
 
 def new_target(
@@ -101,13 +106,14 @@ def new_target(
     label: str = DEFAULT_LABEL,
     head: str = Settings.head,
     update: str = Settings.update,
+    mode: str = Settings.mode,
 ) -> Target:
     """A target whose id, and whose name unless one is given, none of the others has."""
     others = list(others)
     number = max((target.id for target in others), default=0) + 1
     names = {target.name for target in others}
     free = next(text for n in count(number) if (text := f"target {n}") not in names)
-    target = Target(number, free if name is None else name, label, head, update)
+    target = Target(number, free if name is None else name, label, head, update, mode=mode)
     check_name(others, target)
     return target
 

@@ -12,13 +12,14 @@ from siamtrack.errors import InputError
 from siamtrack.files import Claim, replacing
 from siamtrack.formats.text import read_text
 from siamtrack.geometry import checked_box
+from siamtrack.projects.migration import from_version_1
 from siamtrack.projects.packing import pack_track, unpack_track
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import BACKWARD, FORWARD, Target
 from siamtrack.projects.video import UNFINISHED, Video
 from siamtrack.settings import Settings
 
-FORMAT, VERSION = "siamtrack-project", 1
+FORMAT, VERSION = "siamtrack-project", 2
 MOST_FRAMES = 20_000_000  # a week at 30 frames a second
 _DIRECTIONS = {"forward": FORWARD, "backward": BACKWARD}
 
@@ -34,7 +35,7 @@ def save_project(project: Project, path: Path, claim: Claim | None = None) -> No
     video = project.video
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 1 if video.outdated else VERSION,
         "video": {
             "path": _relative(video.path, Path(path).resolve().parent),
             "width": video.size[0],
@@ -71,6 +72,8 @@ def load_project(path: Path, check: bool = True) -> Project:
         raise InputError(f"cannot open the project {path}: {error}") from None
     if project.video.fingerprint == UNFINISHED and project.video.path.exists():
         project = _salvaged(project)
+    elif document["version"] == 1:
+        project = from_version_1(project)
     if check:
         project.video.check()
     return project
@@ -98,6 +101,7 @@ def _encode_target(target: Target) -> dict[str, Any]:
         "label": target.label,
         "head": target.head,
         "update": target.update,
+        "mode": target.mode,
         "hidden": target.hidden,
         "keyframes": [
             {
@@ -157,11 +161,11 @@ def _decode(document: dict[str, Any], folder: Path) -> Project:
 
 
 def _decode_target(record: dict[str, Any], video: Video) -> Target:
-    _check_keys(record, "id name label head update hidden keyframes absent results")
+    _check_keys(record, "id name label head update mode hidden keyframes absent results")
     plain = Target(_typed(record, "id", int), _typed(record, "name", str))
     options = {
         key: _typed(record, key, type(getattr(plain, key)), getattr(plain, key))
-        for key in ("label", "head", "update", "hidden")
+        for key in ("label", "head", "update", "mode", "hidden")
     }
     keyframes, edited, pending = {}, [], set()
     for keyframe in _typed(record, "keyframes", list):

@@ -59,7 +59,8 @@ def run_legs(
     if not legs:
         return
     total = _frames_covered(legs)
-    with project.video.open() as source, closing(LegRunner(legs, settings).over(source)) as run:
+    runner = LegRunner(legs, settings, project.targets)
+    with project.video.open() as source, closing(runner.over(source)) as run:
         for done, (frame, steps) in enumerate(run, 1):
             project = _recorded(project, frame.index, steps)
             trackers = {step.leg.target.id: step.tracker for step in steps}

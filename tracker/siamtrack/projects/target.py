@@ -16,6 +16,7 @@ from siamtrack.tracking.result import Result
 
 FORWARD, BACKWARD = 1, -1
 DEFAULT_LABEL = "object"
+CAREFUL = "careful"  # a mode
 # Line breaks, and what XML or YAML cannot hold.
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
@@ -37,6 +38,7 @@ class Target:
     track: Track = field(default_factory=Track)
     # Each (keyframe, direction) that has yet to be compared with the results beside it.
     pending: frozenset[tuple[int, int]] = frozenset()
+    mode: str = Settings.mode
 
     def __post_init__(self) -> None:
         for what, text in (("name", self.name), ("label", self.label)):
@@ -50,8 +52,13 @@ class Target:
         """What counts as a sure or a doubtful score for its head."""
         return REGISTRY[self.head].tuning
 
+    @property
+    def method(self) -> tuple[str, str, str]:
+        """The settings that are its own. Results are dropped when they change."""
+        return self.head, self.update, self.mode
+
     def settings(self, shared: Settings) -> Settings:
-        return replace(shared, head=self.head, update=self.update)
+        return replace(shared, head=self.head, update=self.update, mode=self.mode)
 
     def is_absent(self, frame: int) -> bool:
         return frame not in self.keyframes and any(frame in stretch for stretch in self.absent)
@@ -59,8 +66,9 @@ class Target:
     def result(self, frame: int, masks: bool = True) -> Result | None:
         """None where the frame is not tracked yet or is marked absent."""
         if frame in self.keyframes:
-            found = self.track.result(frame, masks) or Result(self.keyframes[frame], 1.0, False)
-            return replace(found, box=self.keyframes[frame], score=1.0, lost=False, refound=False)
+            drawn = Result(self.keyframes[frame], 1.0, False)
+            found = self.track.result(frame, masks) or drawn
+            return replace(drawn, mask=found.mask, rotated_box=found.rotated_box)
         return None if self.is_absent(frame) else self.track.result(frame, masks)
 
     def columns(self, start: int, stop: int) -> Columns:
@@ -70,6 +78,7 @@ class Target:
         def lay(rows: int | slice, *values: object) -> None:
             for column, value in zip(columns, values, strict=False):
                 column[rows] = value
+            columns.marks[rows] = 0
 
         for stretch in self.absent:
             rows = slice(max(stretch.start - start, 0), max(stretch.stop - start, 0))
@@ -131,6 +140,11 @@ class Target:
         """Another choice drops the results, as another head does."""
         Settings(update=update)
         return self if update == self.update else replace(self.without_results(), update=update)
+
+    def with_mode(self, mode: str) -> "Target":
+        """Another mode drops the results, as another head does."""
+        Settings(mode=mode)
+        return self if mode == self.mode else replace(self.without_results(), mode=mode)
 
     def without_results(self) -> "Target":
         pending = frozenset((key, way) for key in self.keyframes for way in (FORWARD, BACKWARD))

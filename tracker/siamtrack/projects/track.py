@@ -4,9 +4,9 @@ A track never changes. Writing to it gives a new one that shares all but one blo
 the old, so a snapshot costs nothing, whether it is for undo, for saving or for another thread.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import IntEnum
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,8 @@ from siamtrack.tracking.result import Result
 BLOCK_FRAMES = 512
 SCALE = 1000  # boxes and scores are kept in thousandths
 LARGEST = 2**31 // SCALE
-BOX, SCORE, STATE, ORIGIN = slice(0, 4), 4, 5, 6
-COLUMN_COUNT = 7
+BOX, SCORE, STATE, ORIGIN, MARKS = slice(0, 4), 4, 5, 6, 7
+COLUMN_COUNT = 8
 
 
 class State(IntEnum):
@@ -33,6 +33,15 @@ class State(IntEnum):
     ABSENT = 6
 
 
+class Mark(IntFlag):
+    DOUBTED = 1  # by the tracker
+    CHECKED = 2  # the backward check has been here
+    DISPUTED = 4  # by that check
+
+
+DOUBTFUL = int(Mark.DOUBTED | Mark.DISPUTED)
+
+
 class Columns(NamedTuple):
     """A run of frames, one row each."""
 
@@ -40,6 +49,11 @@ class Columns(NamedTuple):
     scores: np.ndarray  # NaN where nothing was tracked
     states: np.ndarray  # of State
     origins: np.ndarray  # the keyframe that each frame was tracked from
+    marks: np.ndarray  # of Mark
+
+    @property
+    def doubtful(self) -> np.ndarray:
+        return self.marks & DOUBTFUL > 0
 
     @property
     def visible(self) -> np.ndarray:
@@ -50,6 +64,7 @@ class Columns(NamedTuple):
 class Block:
     values: np.ndarray  # int32, [COLUMN_COUNT, BLOCK_FRAMES]
     shapes: Mapping[int, PackedMask]  # by row
+    alternatives: Mapping[int, tuple[Box, ...]] = field(default_factory=dict)  # by row
 
 
 _EMPTY = Block(np.zeros((COLUMN_COUNT, BLOCK_FRAMES), np.int32), {})
@@ -75,7 +90,7 @@ class Track:
 
     def result(self, frame: int, masks: bool = True) -> Result | None:
         block, row = self._locate(frame)
-        *box, score, state, _ = block.values[:, row].tolist()
+        *box, score, state, _, marks = block.values[:, row].tolist()
         if state == State.UNTRACKED:
             return None
         shape = block.shapes.get(row)
@@ -86,7 +101,17 @@ class Track:
             refound=state == State.REFOUND,
             mask=shape.mask() if shape and masks else None,
             rotated_box=shape.rotated_box() if shape else None,
+            doubtful=bool(marks & DOUBTFUL),
+            alternatives=block.alternatives.get(row, ()),
         )
+
+    def alternatives(self) -> dict[int, tuple[Box, ...]]:
+        """The other places where the target may be, for each frame that has any."""
+        return {
+            number * BLOCK_FRAMES + row: boxes
+            for number, block in self.blocks.items()
+            for row, boxes in block.alternatives.items()
+        }
 
     def columns(self, start: int, stop: int) -> Columns:
         first, offset = divmod(start, BLOCK_FRAMES)
@@ -96,28 +121,37 @@ class Track:
         boxes, scores, states = values[BOX].T / SCALE, values[SCORE] / SCALE, values[STATE]
         scores[states == State.UNTRACKED] = np.nan
         boxes[(states == State.UNTRACKED) | (states == State.LOST)] = np.nan
-        return Columns(boxes, scores, states, values[ORIGIN])
+        return Columns(boxes, scores, states, values[ORIGIN], values[MARKS])
 
     def written(self, frame: int, result: Result, origin: int, filled: bool = False) -> "Track":
         block, row = self._locate(frame)
         seen = State.FILLED if filled else State.REFOUND if result.refound else State.TRACKED
         state = State.LOST if result.lost else seen
         values, shapes = block.values.copy(), dict(block.shapes)
-        numbers = (
-            round(min(max(v, -LARGEST), LARGEST) * SCALE) for v in (*result.box, result.score)
-        )
-        values[:, row] = *numbers, state, origin
+        marks = Mark.DOUBTED if result.doubtful and not result.lost else 0
+        values[:, row] = *map(_thousandths, (*result.box, result.score)), state, origin, marks
         shapes.pop(row, None)
         if shape := PackedMask.of(result):
             shapes[row] = shape
-        return Track({**self.blocks, frame // BLOCK_FRAMES: Block(values, shapes)})
+        others = block.alternatives
+        if result.alternatives or row in others:
+            others = {key: boxes for key, boxes in others.items() if key != row}
+            others |= {row: tuple(map(_stored, result.alternatives))} if result.alternatives else {}
+        return Track({**self.blocks, frame // BLOCK_FRAMES: Block(values, shapes, others)})
+
+    def marked(self, frames: np.ndarray, mark: Mark) -> "Track":
+        """With this mark added to those of these frames, which all have results."""
+        blocks = dict(self.blocks)
+        for number, rows in _by_block(frames):
+            values = blocks[number].values.copy()
+            values[MARKS, rows] |= int(mark)
+            blocks[number] = replace(blocks[number], values=values)
+        return Track(blocks)
 
     def without(self, frames: np.ndarray) -> "Track":
         """With these frame numbers untracked again."""
         blocks = dict(self.blocks)
-        numbers, rows = np.divmod(np.sort(frames), BLOCK_FRAMES)
-        touched, starts = np.unique(numbers, return_index=True)
-        for number, cleared in zip(touched.tolist(), np.split(rows, starts[1:]), strict=False):
+        for number, cleared in _by_block(frames):
             block = blocks.get(number, _EMPTY)
             if not block.values[STATE, cleared].any():
                 continue
@@ -126,12 +160,28 @@ class Track:
             values[:, cleared] = 0
             if values.any():
                 shapes = {row: shape for row, shape in block.shapes.items() if values[STATE, row]}
-                blocks[number] = Block(values, shapes)
+                others = {row: at for row, at in block.alternatives.items() if values[STATE, row]}
+                blocks[number] = Block(values, shapes, others)
         return Track(blocks)
 
     def _locate(self, frame: int) -> tuple[Block, int]:
         number, row = divmod(frame, BLOCK_FRAMES)
         return self.blocks.get(number, _EMPTY), row
+
+
+def _by_block(frames: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each block's number, with the rows in it of these frames."""
+    numbers, rows = np.divmod(np.sort(frames), BLOCK_FRAMES)
+    touched, starts = np.unique(numbers, return_index=True)
+    return zip(touched.tolist(), np.split(rows, starts[1:]), strict=False)
+
+
+def _thousandths(value: float) -> int:
+    return round(min(max(value, -LARGEST), LARGEST) * SCALE)
+
+
+def _stored(box: Box) -> Box:
+    return Box(*(_thousandths(value) / SCALE for value in box))
 
 
 def stretches(flags: np.ndarray, first: int = 0) -> list[range]:

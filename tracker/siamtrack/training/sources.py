@@ -4,11 +4,14 @@ import json
 import zipfile
 from pathlib import Path
 
+import numpy as np
+
 from siamtrack.errors import InputError
 from siamtrack.evaluation.datasets import load_dataset
 from siamtrack.evaluation.footage import VideoFootage
 from siamtrack.formats.text import read_text
 from siamtrack.projects.project_file import FORMAT, load_project
+from siamtrack.projects.target import Target
 from siamtrack.training.archives import archive_scenes
 from siamtrack.training.bank import Scene
 from siamtrack.training.coco import coco_scenes
@@ -69,6 +72,11 @@ def _project_scenes(path: Path) -> list[Scene]:
         scene
         for target in project.targets
         for scene in track_scenes(
-            path.stem, target.name, target.label, footage, target.columns(0, video.length).boxes
+            path.stem, target.name, target.label, footage, _sure_boxes(target, video.length)
         )
     ]
+
+
+def _sure_boxes(target: Target, length: int) -> np.ndarray:
+    columns = target.columns(0, length)
+    return np.where(columns.doubtful[:, None], np.nan, columns.boxes)
