@@ -44,6 +44,11 @@ def demux(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.
         yield from container.demux(*streams)
 
 
+def usable_video_streams(container: InputContainer) -> list[av.VideoStream]:
+    streams = container.streams.video
+    return [s for s in streams if s.codec_context and not s.disposition & Disposition.attached_pic]
+
+
 def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     """The one that FFmpeg's player shows, but never cover art, set to decode on several threads."""
     if container.format.name in TEXT_FORMATS:
@@ -53,10 +58,7 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
         stream.disposition & Disposition.dependent for stream in streams
     ):
         raise InputError(f"{name} is a HEIC photo in tiles: convert it to JPEG or PNG first")
-    usable = [
-        s for s in streams if s.codec_context and not s.disposition & Disposition.attached_pic
-    ]
-    if not usable:
+    if not (usable := usable_video_streams(container)):
         raise InputError(f"{name} holds no video that can be decoded")
     best = container.streams.best("video")
     stream = next((stream for stream in usable if stream is best), usable[0])

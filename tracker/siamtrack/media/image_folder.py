@@ -61,6 +61,13 @@ class ImageFolder(Source):
             self._check(start)
         return read_ahead(self.frame(index) for index in range(start, max(stop, -1), -1))
 
+    def frames_of_pages(self) -> list[int]:
+        """The frame that shows each of a file's pages, or the first of each file in a folder."""
+        if self.path.is_dir():
+            return [index for index, (_, page) in enumerate(self._pages) if not page]
+        with self._lock:
+            return self._stack(self.path).moments_of_pages()
+
     def close(self) -> None:
         with self._lock:
             self._release()

@@ -36,6 +36,8 @@ class Stack(Protocol):
 
     def channels(self, moment: int) -> Channels: ...
 
+    def moments_of_pages(self) -> list[int]: ...
+
     def close(self) -> None: ...
 
 
@@ -126,6 +128,9 @@ class _Animation:
         with _opened(self.path) as image:
             # A phone's JPEG may hold a preview or a depth map as a second picture.
             return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+
+    def moments_of_pages(self) -> list[int]:
+        return list(range(len(self)))
 
     def close(self) -> None:
         """The file is open only while it is read."""

@@ -63,6 +63,21 @@ class Converter:
     def size(self) -> tuple[int, int]:
         return (self._visible[1], self._visible[0]) if self._transposed else self._visible
 
+    @property
+    def whole_size(self) -> tuple[int, int]:
+        """With the borders that the aperture hides."""
+        return (self._scaled[1], self._scaled[0]) if self._transposed else self._scaled
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        """Of the image, within the upright picture of `whole_size`."""
+        x, y = self._corner[::-1] if self._transposed else self._corner
+        spare_x, spare_y = self.whole_size[0] - self.size[0], self.whole_size[1] - self.size[1]
+        return (
+            spare_x - x if self._flip in (1, -1) else x,
+            spare_y - y if self._flip in (0, -1) else y,
+        )
+
     def fix_levels(self, samples: Iterable[av.VideoFrame]) -> None:
         """Sets them for the whole clip. Without this, the first picture does."""
         self._levels, self._sampled = Levels.of(map(self._counts, samples)), True

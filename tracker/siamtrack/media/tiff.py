@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,19 @@ class TiffStack:
         series, numbers = self._moments[moment]
         with self._reporting():
             return [np.max([self._page(series, n) for n in row], 0) for row in numbers.tolist()]
+
+    def moments_of_pages(self) -> list[int]:
+        """A page that is in no moment, such as a thumbnail, goes with the one before it."""
+        moments = {}
+        with self._reporting():
+            for moment, (series, numbers) in enumerate(self._moments):
+                for number in numbers.ravel().tolist():
+                    if series is None or series.is_truncated:
+                        moments[number] = moment
+                    elif page := series[number]:
+                        moments[page.index] = moment
+            pages = range(len(self._file.pages))
+        return list(accumulate(pages, lambda last, n: moments.get(n, last), initial=0))[1:]
 
     def _list_moments(self) -> Iterator[tuple[tifffile.TiffPageSeries | None, np.ndarray]]:
         """Each moment's series, and its pages' numbers by channel and slice."""

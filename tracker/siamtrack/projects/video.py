@@ -28,6 +28,7 @@ class Video:
     length: int
     fingerprint: str
     chosen_fps: float | None = None  # the user's, for a folder of images
+    outdated: bool = False  # its size and length are a version 1 project's, yet to be migrated
 
     @classmethod
     def of(cls, source: Source, chosen_fps: float | None = None) -> "Video":
@@ -36,7 +37,11 @@ class Video:
         return cls(path, source.size, source.fps, source.length, fingerprint(path), chosen_fps)
 
     def open(self) -> Source:
-        return open_source(self.path, fps=self.chosen_fps)
+        source = open_source(self.path, fps=self.chosen_fps)
+        if self.outdated:
+            source.close()
+            raise InputError(f"{self.path} could not be read when its project was: open that again")
+        return source
 
     def check(self) -> None:
         if not self.path.exists():

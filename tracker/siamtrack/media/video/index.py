@@ -6,7 +6,7 @@ import re
 import threading
 from array import array
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -41,10 +41,15 @@ class FrameIndex:
     Packets are numbered in the file's order, frames in the order shown. Safe from any thread.
     """
 
-    def __init__(self, path: Path, first_shown: int) -> None:
-        """`first_shown` is the packet of the first picture that the decoder gives."""
+    def __init__(self, path: Path, first_shown: int, every_packet_of: int | None = None) -> None:
+        """`first_shown` is the packet of the first picture that the decoder gives.
+
+        `every_packet_of` names a stream whose packets all count as frames, as they did in 0.1.0.
+        """
         self._path, self._container = path, open_file(path)
-        self._stream = stream = video_stream(self._container, str(path))
+        stream = video_stream(self._container, str(path))
+        videos = self._container.streams.video
+        self._stream = stream = next((s for s in videos if s.index == every_packet_of), stream)
         self._tick = float(stream.time_base or 1)
         formats = self._container.format.name.split(",")
         self._kind = formats[0]
@@ -62,7 +67,7 @@ class FrameIndex:
         self.seeks_bytes = formats[0] in BYTE_FORMATS
         self.states_length = formats[0] in ("mov", "matroska", "avi", "flv")
         self._first_shown = first_shown
-        self._frameless = frameless_test(stream)
+        self._frameless = frameless_test(stream) if every_packet_of is None else None
         self.packet_per_frame = self._frameless is None
         self._clock = Clock()
 
@@ -149,6 +154,10 @@ class FrameIndex:
         table = self._frame_of
         self._scan_until(lambda: packet < len(table) and table[packet] != PENDING)
         return table[packet] if packet < len(table) else HIDDEN
+
+    def frames_by_packet(self) -> Sequence[int]:
+        self._scan_until(lambda: False)
+        return self._frame_of
 
     def key_before(self, frame: int) -> int:
         """The last keyframe packet that is shown no later than this frame, or else packet 0."""
