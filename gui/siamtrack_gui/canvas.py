@@ -27,6 +27,7 @@ class Canvas(QWidget):
         self.document = document
         self.layers = {"names", "trails", "masks"}
         self.banner = ""
+        self.picture_of = lambda frame: frame.image  # the blur's preview replaces this
         self._chosen_view: Viewport | None = None  # None: fit the window
         self._drag: Drag | None = None
         self._panned_from: QPointF | None = None
@@ -86,8 +87,9 @@ class Canvas(QWidget):
             painter.fillRect(self.rect(), QColor(colours().stage))
             if frame := self.document.frame:
                 view = self.view
+                image = self.picture_of(frame)
                 painter.drawImage(
-                    *view.render(frame.image, QSizeF(self.size()), self.devicePixelRatioF())
+                    *view.render(image, QSizeF(self.size()), self.devicePixelRatioF())
                 )
                 self._paint_results(Overlay(painter, view, QRectF(self.rect())), frame.index)
         self._painted = self._contents()

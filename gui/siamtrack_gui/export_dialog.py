@@ -16,6 +16,7 @@ from PyQt6.QtWidgets import (
 )
 
 from siamtrack.effects.registry import EFFECTS
+from siamtrack.effects.style import PLAIN, Style
 from siamtrack.errors import SiamtrackError
 from siamtrack.formats.registry import FORMATS, Format, Kind
 from siamtrack.media.quality import DEFAULT_QUALITY, QUALITIES
@@ -25,13 +26,16 @@ from siamtrack.projects.progress import CancelledError, Progress
 from siamtrack.projects.project import Project
 from siamtrack.settings import Settings
 from siamtrack_gui import dialogs
+from siamtrack_gui.blur_preview import StyleChoice
 from siamtrack_gui.document import Document
 from siamtrack_gui.tasks import Task
 from siamtrack_gui.widgets import label
 
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, document: Document, settings: Settings) -> None:
+    def __init__(
+        self, parent: QWidget, document: Document, settings: Settings, style: Style = PLAIN
+    ) -> None:
         super().__init__(parent)
         assert document.project is not None
         self._document, self._settings = document, settings
@@ -53,6 +57,7 @@ class ExportDialog(QDialog):
             self.quality.addItem(name.title(), name)
         self.quality.setCurrentIndex(self.quality.findData(DEFAULT_QUALITY))
         self.quality.setToolTip("A higher quality makes a larger file")
+        self.looks = StyleChoice(style)
         self.finish = QCheckBox("Track the remaining frames first")
         self.finish.setChecked(True)
         self._note = label("", "faint")
@@ -73,6 +78,7 @@ class ExportDialog(QDialog):
         form.addRow("", self._note)
         form.addRow("Save to", _row(self.path, browse))
         form.addRow("Crop", self._crop_row)
+        form.addRow("Look", self.looks)
         form.addRow("Quality", self.quality)
         form.addRow("Smoothing", self.smoothing)
         form.addRow("", self.finish)
@@ -108,6 +114,7 @@ class ExportDialog(QDialog):
             self._folder = Path(typed).parent
         self.path.setText(str(self._suggestion()))
         self._form.setRowVisible(self._crop_row, traits.crops)
+        self._form.setRowVisible(self.looks, traits.hides)
         self._form.setRowVisible(self.quality, kind in EFFECTS)
         self._form.setRowVisible(self.smoothing, traits.smooths)
         self._form.setRowVisible(self.finish, not traits.hides)
@@ -145,7 +152,8 @@ class ExportDialog(QDialog):
         traits, (width, height) = self._traits, (box.value() for box in self.crop)
         crop = (width or height, height or width) if traits.crops and width + height else None
         path = self._folder / Path(self.path.text().strip() or self._suggestion()).expanduser()
-        output = Output(path, self.kind.currentData(), crop, self.quality.currentData())
+        style = self.looks.chosen if traits.hides else PLAIN
+        output = Output(path, self.kind.currentData(), crop, self.quality.currentData(), style)
         inputs = [self._project.video.path, self._document.path, *weight_files(self._settings)]
         check_places(output.places(), inputs, force=True)
         if not dialogs.agree_to_replace(self, [place for place, _ in output.places()]):

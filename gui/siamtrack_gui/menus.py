@@ -233,7 +233,9 @@ class Menus(Commands):
             "Show where the tracker looked for the selected target, on frames tracked since opening"
         )
         add("heat", "&Heat Map", partial(self._show_layer, "heat"), "H", icon="heat", tip=tip)
-        for name in ("names", "trails", "masks", "heat"):
+        tip = "Show what an exported blur would hide"
+        add("blur", "&Blur Preview", partial(self._show_layer, "blur"), "B", "video", tip=tip)
+        for name in ("names", "trails", "masks", "heat", "blur"):
             self[name].setCheckable(True)
             self[name].setChecked(name in canvas.layers)
         menu.addSeparator()

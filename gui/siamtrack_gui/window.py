@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QToolBar, QV
 
 from siamtrack.settings import Settings
 from siamtrack_gui import dialogs, theme
+from siamtrack_gui.blur_preview import BlurPreview
 from siamtrack_gui.canvas import Canvas
 from siamtrack_gui.document import Document
 from siamtrack_gui.export_dialog import ExportDialog
@@ -34,6 +35,8 @@ class Window(QMainWindow):
         self.canvas, self.timeline, self.status = Canvas(document), Timeline(document), Status()
         self.commands = commands = Menus(self, document, self.files, self.canvas, self.timeline)
         self.panel = Panel(document, [commands["add"], commands["delete"]])
+        self.blur = BlurPreview(document, self.timeline)
+        self.canvas.picture_of = self.blur.picture
         self.transport = Transport(document, commands)
         self.welcome = Welcome(commands["open"], commands["camera"], commands["demo"])
         self._lay_out()
@@ -63,7 +66,7 @@ class Window(QMainWindow):
         if isinstance(self.files.session, VideoSession):
             self.files.session.stop()
         self.document.revision += 1  # the export may track, so runs in hand are out of date
-        dialog = ExportDialog(self, self.document, self._settings)
+        dialog = ExportDialog(self, self.document, self._settings, self.blur.looks.chosen)
         dialog.exec()
         dialog.deleteLater()
         self.activateWindow()  # two dialogs closing at once can leave the focus nowhere
@@ -117,6 +120,7 @@ class Window(QMainWindow):
         below.setSpacing(0)
         below.addWidget(self.transport)
         below.addWidget(self.timeline, 1)
+        below.addWidget(self.blur)
         self._rows = _splitter(Qt.Orientation.Vertical, self.canvas, self._below)
         self._workspace = _splitter(Qt.Orientation.Horizontal, self._rows, self.panel)
         self._workspace.setSizes([1000, 280])
@@ -131,9 +135,12 @@ class Window(QMainWindow):
         document, files, commands = self.document, self.files, self.commands
         for signal in (document.edited, document.moved, document.selected_changed):
             signal.connect(self._refresh)
-        for view in (self.timeline, self.transport, self.panel.plot):
+        for view in (self.timeline, self.transport, self.panel.plot, self.blur):
             view.sought.connect(self._seek)
         document.edited.connect(self._fit_timeline)
+        commands["blur"].toggled.connect(self.blur.switch)
+        commands["blur"].toggled.connect(self._fit_timeline)
+        self.blur.changed.connect(self.canvas.update)
         for source in (document, files.autosave, commands):
             source.failed.connect(self.complain)
         commands.export_asked.connect(lambda: self.attempt(self.export))
@@ -192,6 +199,7 @@ class Window(QMainWindow):
     def _fit_timeline(self) -> None:
         """Makes room for a new target's lane, and otherwise leaves the user's split alone."""
         height = self.transport.sizeHint().height() + self.timeline.sizeHint().height()
+        height += 0 if self.blur.isHidden() else self.blur.sizeHint().height()
         if height != self._fitted_height:
             self._fitted_height = height
             self._rows.setSizes([self._rows.height() - height - 1, height])

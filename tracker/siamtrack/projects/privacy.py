@@ -2,8 +2,11 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from siamtrack.effects.blur import Cover
+import numpy as np
+
+from siamtrack.effects.blur import Cover, frame_share
 from siamtrack.formats.rows import Clip
 from siamtrack.geometry import Box
 from siamtrack.projects.legs import Leg
@@ -52,12 +55,42 @@ def _fills(target: Target, direction: int, length: int) -> Generator[Leg, None, 
                 yield FillLeg(target, origin, direction, first, box, frames[-1], whole=False)
 
 
+class Advice(NamedTuple):
+    track: int  # its place among the cover's
+    frame: int
+
+
+def best_keyframe(cover: Cover, stop: int | None = None) -> Advice | None:
+    """The middle of the stretch in which doubt about one target hides the most of the picture.
+
+    A keyframe is tracked both ways, so from there it has the least far to go.
+    """
+    best, most = None, 0.0
+    for number, track in enumerate(cover.tracks):
+        shares = frame_share(track.reach[:stop], cover.size)
+        for stretch in stretches(shares > 0):
+            hidden = shares[stretch.start : stretch.stop].cumsum()
+            if hidden[-1] > most:
+                middle = stretch[int(np.searchsorted(hidden, hidden[-1] / 2))]
+                best, most = Advice(number, middle), hidden[-1]
+    return best
+
+
 def blur_notes(clip: Clip, stop: int) -> list[str]:
     """What the user should know about a blur of the frames before `stop`."""
     cover = Cover(clip.tracks, clip.size)
-    if listed := describe_stretches(stretches(cover.whole[:stop]), most=None):
-        return [
-            f"blurred the whole frame where a target's place is unknown: frames {listed}",
-            "to keep those frames sharp, draw a box on them or mark the target absent",
-        ]
-    return []
+    kinds = {
+        "widened the blur where a target's place is in doubt": cover.widened,
+        "blurred the whole frame where a target's place is unknown": cover.whole,
+    }
+    notes = [
+        f"{text}: frames {describe_stretches(stretches(flags[:stop]), most=None)}"
+        for text, flags in kinds.items()
+        if flags[:stop].any()
+    ]
+    if advice := best_keyframe(cover, stop):
+        notes.append(
+            "watch those frames; to hide less, draw a box on them or mark the target absent, "
+            f"starting with {clip.subjects[advice.track].name} on frame {advice.frame}"
+        )
+    return notes
