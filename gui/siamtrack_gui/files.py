@@ -5,7 +5,7 @@ from pathlib import Path
 from PyQt6.QtCore import QObject, QSettings, pyqtSignal
 from PyQt6.QtWidgets import QInputDialog, QWidget
 
-from siamtrack.errors import InputError, OutputError, SiamtrackError
+from siamtrack.errors import CertificateError, OutputError, SiamtrackError
 from siamtrack.files import BusyError, Claim, replacing
 from siamtrack.media.demo import demo_clip, write_demo
 from siamtrack.media.live import LiveSource
@@ -181,9 +181,7 @@ class Files(QObject):
         task = Task(self._window, "Connecting")
         try:
             return task.run(lambda: open_source(spec, certificate=certificate))
-        except InputError as error:
-            if "certificate" not in str(error):
-                raise
+        except CertificateError as error:
             answers = ["Choose Its Certificate…", CANCEL]
             if (
                 dialogs.ask(self._window, "This camera is not trusted", str(error), answers)

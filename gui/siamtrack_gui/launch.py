@@ -24,8 +24,9 @@ from PyQt6.QtWidgets import QApplication
 
 from siamtrack.errors import SiamtrackError
 from siamtrack.jobs.warm_up import warm_up
+from siamtrack.projects import migration
 from siamtrack.settings import Settings
-from siamtrack_gui.dialogs import describe
+from siamtrack_gui.dialogs import describe, tell
 from siamtrack_gui.window import Window
 
 SWITCH_SECONDS = 0.001  # how long busy Python on another thread may keep the window waiting
@@ -73,6 +74,9 @@ def run(spec: str | None, settings: Settings, on_failure: Callable[[Path], None]
     warnings = Warnings()
     warnings.raised.connect(window.status.say)
     logging.getLogger("siamtrack").addHandler(logging.StreamHandler(warnings))
+    changes = Warnings()  # these ask something of the user, so they must not fade
+    changes.raised.connect(lambda text: tell(window, "This project was updated", text))
+    migration.log.addHandler(logging.StreamHandler(changes))
 
     def begin() -> None:
         if not window.attempt(window.files.offer_recovery) and spec:

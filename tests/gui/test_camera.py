@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from siamtrack.errors import InputError
+from siamtrack.errors import CertificateError
 from siamtrack.geometry import overlap
 from siamtrack.media.sources import open_source
 from siamtrack.projects.project_file import load_project
@@ -71,7 +71,7 @@ def test_unplugging_keeps_the_recording_and_its_tracks(user, film, truth, tmp_pa
 def test_an_untrusted_stream_asks_for_its_certificate(user, tmp_path, monkeypatch):
     def open_stream(address, name, timeout, certificate):
         asked.append(certificate)
-        raise InputError(f"cannot open {name}: its certificate is not trusted")
+        raise CertificateError(f"cannot open {name}: it is not trusted")
 
     asked, pem = [], tmp_path / "camera.pem"
     pem.touch()

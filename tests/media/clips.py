@@ -1,5 +1,6 @@
 """Generated videos whose frames say which they are."""
 
+import struct
 from fractions import Fraction
 
 import av
@@ -143,6 +144,20 @@ def write_planes(
             packets += track.encode(None)
         output.mux(sorted(packets, key=lambda packet: packet.dts * float(packet.time_base)))
         finish_extra()
+    return path
+
+
+def with_aperture(path, width, height, across, down):
+    """Adds a `clap` box to a file whose index is at its end."""
+    data = bytearray(path.read_bytes())
+    box = struct.pack(">I4s8i", 40, b"clap", width, 1, height, 1, across, 1, down, 1)
+    place = data.rindex(b"moov")
+    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        place = data.index(name, place)
+        size = int.from_bytes(data[place - 4 : place])
+        data[place - 4 : place] = (size + len(box)).to_bytes(4)
+    data[place - 4 + size : place - 4 + size] = box
+    path.write_bytes(data)
     return path
 
 

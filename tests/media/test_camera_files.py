@@ -17,6 +17,7 @@ from tests.media.clips import (
     number_of,
     numbered,
     quadrants,
+    with_aperture,
     write_clip,
     write_planes,
 )
@@ -83,20 +84,6 @@ def test_every_matrix_tag_can_be_read_and_written(tmp_path, matrix):
     with open_source(path) as before, open_source(copy(path, tmp_path / "out.mp4")) as after:
         assert after.length == 3
         assert_looks_like(after.frame(2).image, before.frame(2).image, tolerance=2)
-
-
-def with_aperture(path, width, height, across, down):
-    """Adds a `clap` box to a file whose index is at its end."""
-    data = bytearray(path.read_bytes())
-    box = struct.pack(">I4s8i", 40, b"clap", width, 1, height, 1, across, 1, down, 1)
-    place = data.rindex(b"moov")
-    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
-        place = data.index(name, place)
-        size = int.from_bytes(data[place - 4 : place])
-        data[place - 4 : place] = (size + len(box)).to_bytes(4)
-    data[place - 4 + size : place - 4 + size] = box
-    path.write_bytes(data)
-    return path
 
 
 @pytest.mark.parametrize("suffix", [".mov", ".mkv"])

@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
-from siamtrack.errors import InputError
+from siamtrack.errors import CertificateError, InputError
 from siamtrack.media.sources import open_source
 from tests.media.clips import number_of, write_clip
 
@@ -71,7 +71,7 @@ def write_playlist(path, *parts):
 
 def test_an_unknown_certificate_is_refused_before_the_password_is_sent(serve, authority):
     (address, requests), (plain, _) = serve(authority.issue_cert("127.0.0.1")), serve()
-    with pytest.raises(InputError, match="certificate is not trusted") as failure:
+    with pytest.raises(CertificateError, match="certificate is not trusted") as failure:
         open_source(address.replace("//", "//admin:hunter2@") + "/a.ts?key=hunter2")
     assert "hunter2" not in str(failure.value)
     with pytest.raises(InputError, match="cannot open"):
@@ -112,7 +112,7 @@ def test_every_part_of_a_playlist_is_checked(tmp_path, serve, authority):
     write_playlist(tmp_path / "mixed.m3u8", "a.ts", f"{unknown}/a.ts")
     write_playlist(tmp_path / "local.m3u8", (tmp_path / "a.ts").as_uri())
     assert numbers_at(f"{known}/good.m3u8", **trusted) == list(range(20))
-    with pytest.raises(InputError, match="certificate is not trusted"):
+    with pytest.raises(CertificateError, match="certificate is not trusted"):
         open_source(f"{known}/bad.m3u8", **trusted)
     with pytest.raises(InputError, match="stopped after 20 frames"):
         numbers_at(f"{known}/mixed.m3u8", **trusted)

@@ -9,5 +9,9 @@ class InputError(SiamtrackError, ValueError):
     """A frame, box, file or setting that cannot be used."""
 
 
+class CertificateError(InputError):
+    """A stream's certificate is not trusted, or the file given to trust is not one."""
+
+
 class OutputError(SiamtrackError):
     """A result that cannot be written where it was asked for."""

@@ -1,9 +1,10 @@
 """Opening video with FFmpeg, for files and streams alike."""
 
+import mmap
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,31 @@ from av.stream import Disposition
 from siamtrack.errors import InputError
 
 MOST_DECODER_THREADS = 4  # each holds frames of its own
+SPARE_BYTES = 128 << 20  # more than FFmpeg asks for at once, for an 8K picture
 TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would film the text
 
 # Which options apply depends on the protocol and format that an address turns out to have.
 warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+
+
+def check_memory() -> None:
+    """To be called before a failure is put down to the file.
+
+    FFmpeg's error does not tell: a decoder short of memory may report invalid data or conceal part
+    of a picture, and a damaged header may ask for an absurd amount.
+    """
+    try:
+        mmap.mmap(-1, SPARE_BYTES, access=mmap.ACCESS_COPY).close()
+    except OSError:
+        raise MemoryError("too little memory is left for the video") from None
+
+
+@contextmanager
+def passing_damage() -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError:
+        check_memory()
 
 
 def open_container(address: str, **options: Any) -> InputContainer:
@@ -33,8 +55,10 @@ def open_file(path: Path) -> InputContainer:
     try:
         return open_container(f"file:{path.absolute()}")
     except OSError as error:
+        check_memory()
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except av.FFmpegError:
+        check_memory()
         raise InputError(f"{path} is not a video, or is too damaged to open") from None
 
 
@@ -59,6 +83,7 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     ):
         raise InputError(f"{name} is a HEIC photo in tiles: convert it to JPEG or PNG first")
     if not (usable := usable_video_streams(container)):
+        check_memory()
         raise InputError(f"{name} holds no video that can be decoded")
     best = container.streams.best("video")
     stream = next((stream for stream in usable if stream is best), usable[0])

@@ -40,8 +40,11 @@ def target_colour(index: int) -> Colour:
 class Annotator:
     """Draws one video's results, frame after frame, remembering each target's colour and trail."""
 
-    def __init__(self, trail_length: int = TRAIL_LENGTH) -> None:
-        self._trail_length = trail_length
+    def __init__(
+        self, trail_length: int = TRAIL_LENGTH, colours: Mapping[str, Colour] | None = None
+    ) -> None:
+        """A name that `colours` lacks is coloured by the order in which the names first come."""
+        self._trail_length, self._colours = trail_length, colours or {}
         self._targets: dict[str, tuple[Colour, deque[tuple[float, float]]]] = {}
 
     def draw(self, image: np.ndarray, results: Mapping[str, Result | None]) -> np.ndarray:
@@ -50,7 +53,7 @@ class Annotator:
         width = max(1, round(min(image.shape[:2]) / 320))
         for name, result in results.items():
             if name not in self._targets:
-                colour = target_colour(len(self._targets))
+                colour = self._colours.get(name, target_colour(len(self._targets)))
                 self._targets[name] = colour, deque(maxlen=self._trail_length)
             colour, trail = self._targets[name]
             if result is None or result.lost:

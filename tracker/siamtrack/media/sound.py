@@ -1,14 +1,13 @@
 """Carrying a video's sound over to the video made from it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from fractions import Fraction
 
 import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
 
-from siamtrack.media.containers import demux, open_file, sound_stream, video_stream
+from siamtrack.media.containers import demux, open_file, passing_damage, sound_stream, video_stream
 from siamtrack.media.video.file import VideoFile
 from siamtrack.media.video.index import LONGEST_PAUSE
 
@@ -94,7 +93,7 @@ class Sound:
     def _packets(self, start: float) -> Iterator[tuple[float | None, av.Packet]]:
         """Each with its time on the output's clock, if it has one."""
         place = 0
-        with suppress(av.FFmpegError):  # reading the pictures reports the damage
+        with passing_damage():  # reading the pictures reports the damage
             for packet in demux(self._container, self._track):
                 place, time = packet.pos or place, None
                 if packet.pts is not None:
@@ -130,7 +129,7 @@ class Sound:
     def _decoded(self, start: float) -> Iterator[tuple[float | None, np.ndarray]]:
         form = None
         for time, packet in self._packets(start):
-            with suppress(av.FFmpegError):  # one bad packet is a click, not the end
+            with passing_damage():  # one bad packet is a click, not the end
                 for samples in packet.decode():
                     if time is not None and samples.pts is not None and packet.pts is not None:
                         time += (samples.pts - packet.pts) * self._tick  # past a codec's padding

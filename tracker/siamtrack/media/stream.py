@@ -10,9 +10,9 @@ from typing import cast
 import av
 from av.container import InputContainer
 
-from siamtrack.errors import InputError
+from siamtrack.errors import CertificateError, InputError
 from siamtrack.media import playlist
-from siamtrack.media.containers import demux, open_container, video_stream
+from siamtrack.media.containers import check_memory, demux, open_container, video_stream
 from siamtrack.media.frames import DEFAULT_FPS
 from siamtrack.media.live import Feed, LiveSource
 from siamtrack.media.pictures import Converter
@@ -48,9 +48,8 @@ def open_stream(
         container = _connect(address, options, fetcher, timeout)
     except av.FFmpegError as error:
         cause, place = fetcher.failure or (error, address)
-        failure = (cause.errno == errno.EIO and trust.objection(place)) or _reason(
-            cause, began, timeout
-        )
+        objection = cause.errno == errno.EIO and trust.objection(place)
+        failure = objection or _reason(cause, began, timeout)
     else:
         stream = video_stream(container, name)
         fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
@@ -61,7 +60,7 @@ def open_stream(
         feed = _feed(container, stream, name, fps, timeout, endless, fetcher)
         return LiveSource(name, feed, fps, timeout, drops=endless)
     # Raised out here so that FFmpeg's error, which holds the address, is not attached to it.
-    raise InputError(f"cannot open {name}: {failure}")
+    raise (CertificateError if objection else InputError)(f"cannot open {name}: {failure}")
 
 
 def _connect(
@@ -100,6 +99,7 @@ def _feed(
                 try:
                     pictures = packet.decode()
                 except av.InvalidDataError:  # it heals at the next keyframe
+                    check_memory()
                     bad += 1
                     continue
                 for picture in pictures:

@@ -102,6 +102,8 @@ class TiffStack:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
+        except MemoryError:
+            raise
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror or error}") from None
         except Exception as error:  # tifffile and each codec raise kinds of their own

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import certifi
 
-from siamtrack.errors import InputError
+from siamtrack.errors import CertificateError, InputError
 
 TLS_PORTS = {"https": 443, "rtmps": 443, "rtsps": 322}
 
@@ -29,7 +29,7 @@ class Trust:
         try:
             context.load_verify_locations(self._file)
         except ssl.SSLError:
-            raise InputError(f"{self._file} is not a certificate in PEM form") from None
+            raise CertificateError(f"{self._file} is not a certificate in PEM form") from None
         except OSError as error:
             raise InputError(f"cannot read {self._file}: {error.strerror}") from None
         return context

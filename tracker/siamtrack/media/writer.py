@@ -11,6 +11,7 @@ import av
 import numpy as np
 
 from siamtrack.errors import InputError, OutputError, SiamtrackError
+from siamtrack.media.containers import check_memory
 from siamtrack.media.frames import TIME_TOLERANCE
 from siamtrack.media.images import IMAGE_SUFFIXES
 from siamtrack.media.quality import DEFAULT_QUALITY, rate_factor
@@ -183,6 +184,8 @@ class VideoWriter:
         try:
             yield
         except (av.FFmpegError, OSError) as error:
+            if not isinstance(error, OSError):  # x264 gives no cause
+                check_memory()
             raise OutputError(f"cannot write {self.path}: {error.strerror}") from None
 
 

@@ -132,13 +132,18 @@ def _absent(target: Target, frames: np.ndarray) -> tuple[range, ...]:
 
 
 def _track(track: Track, keyframes: list[int], change: "Difference", video: Video) -> Track:
-    """Of the old frames that are now one, a keyframe is taken, or else the surest with a box."""
+    """Of the old frames that are now one, a keyframe is taken, or else the surest with a box.
+
+    The channel that the keyframe was drawn on comes first, since another may show other things.
+    """
     old = np.zeros((COLUMN_COUNT, max(track.extent, len(change.frames))), np.int32)
     for number, block in track.blocks.items():
         old[:, number * BLOCK_FRAMES : (number + 1) * BLOCK_FRAMES] = block.values
     rows = np.flatnonzero((old[STATE, : len(change.frames)] > 0) & (change.frames < video.length))
     seen = old[STATE, rows] != State.LOST
-    rows = rows[np.lexsort((-old[SCORE, rows], ~seen, ~np.isin(rows, keyframes)))]
+    channel = np.arange(len(change.frames)) - np.searchsorted(change.frames, change.frames)
+    other = channel[rows] != channel[old[ORIGIN, rows]]
+    rows = rows[np.lexsort((-old[SCORE, rows], other, ~seen, ~np.isin(rows, keyframes)))]
     frames, best = np.unique(change.frames[rows], return_index=True)
     rows = rows[best]
 

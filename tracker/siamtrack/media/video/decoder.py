@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 
 from siamtrack.errors import InputError
-from siamtrack.media.containers import demux, open_file, video_stream
+from siamtrack.media.containers import check_memory, demux, open_file, video_stream
 from siamtrack.media.video.damage import Losses
 from siamtrack.media.video.index import HIDDEN, MOST_REORDERED, FrameIndex
 
@@ -31,6 +31,7 @@ def first_picture(container: InputContainer, stream: av.VideoStream, name: str) 
     stream.codec_context.thread_count = 1
     for picture in _decode(stream, enumerate(_packets(container, stream)), Progress()):
         return picture
+    check_memory()
     raise InputError(f"{name} holds no frame that can be decoded")
 
 
@@ -166,9 +167,12 @@ def _decode(
         try:
             pictures = stream.decode(packet)
         except av.FFmpegError:
+            check_memory()
             progress.failed = True
             return []
         for picture in pictures:
+            if picture.is_corrupt:
+                check_memory()
             if picture.pts == progress.packet:
                 progress.ended_badly = picture.is_corrupt
         return pictures
@@ -179,5 +183,6 @@ def _decode(
             progress.ended_badly = False
             yield from pictures_from(packet)
     except av.FFmpegError:
+        check_memory()
         progress.failed = True
     yield from pictures_from(None)

@@ -10,7 +10,7 @@ import av
 
 from siamtrack.errors import InputError
 from siamtrack.media.ahead import read_ahead
-from siamtrack.media.containers import open_file, video_stream
+from siamtrack.media.containers import check_memory, open_file, video_stream
 from siamtrack.media.frames import TIME_TOLERANCE, Frame, Frames, Source, checked_time
 from siamtrack.media.pictures import Converter
 from siamtrack.media.video import recent
@@ -115,6 +115,7 @@ class VideoFile(Source):
             raise self._no_such_frame(index)
 
     def _damaged(self, index: int) -> InputError:
+        check_memory()
         message = f"{self.name} is damaged or cut short at frame {index}"
         if not self.frame_index.states_length:
             return InputError(message)

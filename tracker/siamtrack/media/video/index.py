@@ -12,7 +12,7 @@ from pathlib import Path
 
 import av
 
-from siamtrack.media.containers import demux, open_file, video_stream
+from siamtrack.media.containers import check_memory, demux, open_file, video_stream
 from siamtrack.media.frames import DEFAULT_FPS
 from siamtrack.media.video.clock import Clock
 from siamtrack.media.video.damage import ends_early
@@ -223,6 +223,7 @@ class FrameIndex:
                 self._add(packet, time, stamp, hidden)
                 yield True
         except av.FFmpegError:
+            check_memory()
             broken = True
         self._finish(whole_to, broken or self._is_cut(end, read_to))
 
