@@ -52,7 +52,7 @@ def test_boxes_and_masks_move_into_the_aperture(tmp_path, caplog):
 
 def test_a_turned_aperture_has_its_own_corner(tmp_path):
     project = load_project(released(tmp_path, "turned.mov")[0])
-    x, y, w, h = map(int, project.target(1).keyframes[0])
+    x, y, w, _ = map(int, project.target(1).keyframes[0])
     with project.video.open() as source:
         rows, columns = np.nonzero(source.frame(0).image[..., RED] > 200)
     red = columns < 40
