@@ -192,6 +192,7 @@ def _decode_target(record: dict[str, Any], video: Video) -> Target:
     for frame in target.track.origins() - keyframes.keys():
         target = target.without_keyframe(frame)
     for first, last in _typed(record, "absent", list, []):
+        first, last = (_typed({"absent": end}, "absent", int) for end in (first, last))
         if last < first:
             raise ValueError(f"the absent stretch {first} to {last} ends before it starts")
         target = target.with_absent(first, last + 1)
