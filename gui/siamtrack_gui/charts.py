@@ -1,19 +1,21 @@
 """Pictures of a whole track, drawn at a cost that depends on the width rather than the length."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, QSize, Qt, QTimer
 from PyQt6.QtGui import QBrush, QColor, QPainter, QPixmap
 from PyQt6.QtWidgets import QWidget
 
+from siamtrack.projects.review import jumps
 from siamtrack.projects.target import Target
 from siamtrack.projects.track import State, stretches
 from siamtrack_gui.painting import pen, polygon_of
 from siamtrack_gui.theme import colour_of, colours, faded
 
 BUCKET = 2  # pixels
+BAR = 5  # pixels
 TURN_SECONDS = 0.006
 LEAST_REST_MS = 80
 
@@ -74,14 +76,21 @@ def buckets(count: int, width: float) -> tuple[np.ndarray, np.ndarray]:
     return starts[:-1], starts * (width / count)
 
 
-def paint_lane(painter: QPainter, target: Target, frames: range, size: QSize) -> None:
-    """Confidence as a filled curve; lost stretches hatched; absent ones barred."""
+def paint_lane(
+    painter: QPainter, target: Target, frames: range, size: QSize, overlaps: Sequence[range] = ()
+) -> None:
+    """Confidence as a filled curve; lost stretches hatched; absent ones barred; and a bar along
+    the top of doubtful ones, and along the bottom of `overlaps` with other targets.
+    """
     columns = target.columns(frames.start, frames.stop)
     starts, edges = buckets(len(frames), size.width())
     c, colour, height = colours(), colour_of(target), size.height()
 
+    def anywhere(flags: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduceat(flags, starts)
+
     def where(state: State) -> np.ndarray:
-        return np.logical_or.reduceat(columns.states == state, starts)
+        return anywhere(columns.states == state)
 
     def spans(flags: np.ndarray) -> list[QRectF]:
         runs = stretches(flags)
@@ -111,11 +120,21 @@ def paint_lane(painter: QPainter, target: Target, frames: range, size: QSize) ->
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(pen(colour, 0))
         painter.drawPolyline(polygon_of(curve))
-    for state, fill, shape in (
-        (State.REFOUND, c.alarm, [(-5, -height / 2), (5, -height / 2), (0, 8 - height / 2)]),
-        (State.KEYFRAME, c.text, [(-6, 0), (0, -6), (6, 0), (0, 6)]),
+    shared, jumping = np.zeros((2, len(frames)), bool)
+    for run in overlaps:
+        shared[max(run.start - frames.start, 0) : max(run.stop - frames.start, 0)] = True
+    jumping[jumps(columns)] = True
+    for rect in spans(anywhere(columns.doubtful)):
+        painter.fillRect(rect, faded(c.caution, 70))
+        painter.fillRect(rect.adjusted(0, 0, 0, BAR - height), QColor(c.caution))
+    for rect in spans(anywhere(shared)):
+        painter.fillRect(rect.adjusted(0, height - BAR, 0, 0), QColor(c.text))
+    for flags, fill, shape in (
+        (anywhere(jumping), c.alarm, [(-5, height / 2), (5, height / 2), (0, height / 2 - 9)]),
+        (where(State.REFOUND), c.alarm, [(-5, -height / 2), (5, -height / 2), (0, 8 - height / 2)]),
+        (where(State.KEYFRAME), c.text, [(-6, 0), (0, -6), (6, 0), (0, 6)]),
     ):
         painter.setPen(pen(c.base))
         painter.setBrush(QColor(fill))
-        for x in middles[where(state)].clip(4, size.width() - 4):
+        for x in middles[flags].clip(4, size.width() - 4):
             painter.drawPolygon(polygon_of(np.add(shape, (x, height / 2))))

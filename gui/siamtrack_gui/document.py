@@ -11,9 +11,11 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from siamtrack.errors import SiamtrackError
 from siamtrack.geometry import Box
 from siamtrack.media.sources import Frame
+from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import Target
 from siamtrack.projects.track import State, stretches
+from siamtrack.settings import Settings
 from siamtrack.tracking.result import HeatMap, Result
 
 MOST_UNDO = 500
@@ -30,13 +32,15 @@ class Document(QObject):
 
     edited = pyqtSignal()  # opened, edited, undone or saved
     tracked = pyqtSignal()
+    compared = pyqtSignal()  # `overlaps` is up to date
     moved = pyqtSignal()  # the playhead or the picture
     selected_changed = pyqtSignal()
     outdated = pyqtSignal(object)  # tracking under way no longer fits; the target as it was, if any
     failed = pyqtSignal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, mode: str = Settings.mode) -> None:
         super().__init__()
+        self.mode = mode  # of new targets
         self.revision = 0
         self.open(None)
 
@@ -50,6 +54,7 @@ class Document(QObject):
         self.exemplars: dict[int, list[np.ndarray]] = {}
         self.heat_maps: dict[tuple[int, int], tuple[Box, HeatMap]] = {}
         self.live_results: dict[int, Result] = {}
+        self.overlaps = Overlaps()  # found in the background
         self.undone: list[Edit] = []
         self.done: list[Edit] = []
         self.revision += 1
@@ -118,6 +123,10 @@ class Document(QObject):
             self.project = self.project.with_results_of(run)
             self.tracked.emit()
 
+    def take_overlaps(self, overlaps: Overlaps) -> None:
+        self.overlaps = overlaps
+        self.compared.emit()
+
     def mark_saved(self, project: Project | None, path: Path | None) -> None:
         self.saved, self.path = project, path
         self.edited.emit()
@@ -129,7 +138,7 @@ class Document(QObject):
             self.edited.emit()
 
     def add_target(self) -> None:
-        if self.edit("Add Target", Project.add_target):
+        if self.edit("Add Target", lambda project: project.add_target(mode=self.mode)):
             self.select(self.targets[-1].id)
 
     def place_box(self, target_id: int | None, box: Box) -> None:
@@ -139,7 +148,7 @@ class Document(QObject):
         chosen = target_id or max((target.id for target in self.targets), default=0) + 1
 
         def place(project: Project) -> Project:
-            project = project if target_id else project.add_target()
+            project = project if target_id else project.add_target(mode=self.mode)
             return project.with_keyframe(chosen, index, box)
 
         self.live_results.pop(chosen, None)

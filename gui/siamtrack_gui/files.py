@@ -99,7 +99,8 @@ class Files(QObject):
                 with replacing(path) as temporary:
                     write_demo(temporary)
             _, box = next(demo_clip())
-            return Project.create(path).add_target("ladybird").with_keyframe(1, 0, box or ())
+            project = Project.create(path).add_target("ladybird", mode=self._settings.mode)
+            return project.with_keyframe(1, 0, box or ())
 
         if self.may_close():
             self._start(Task(self._window, "Making the demo clip").run(make), None)

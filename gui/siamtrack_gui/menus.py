@@ -294,8 +294,9 @@ class Menus(Commands):
             self._document.set_range(None)
 
     def _to_doubt(self, direction: int) -> None:
-        assert self._document.project is not None
-        if found := next_doubtful(self._document.project, self._document.playhead, direction):
+        project, here = self._document.project, self._document.playhead
+        assert project is not None
+        if found := next_doubtful(project, here, direction, overlaps=self._document.overlaps):
             self._document.select(found[1])
             self._video.seek(found[0])
         else:

@@ -70,7 +70,11 @@ class Overlay:
             turned = polygon_of(self._view.points(result.rotated_box)[[0, 1, 2, 3, 0]])
             self._outline(turned, colour)
             rect |= turned.boundingRect()
-        if named:
+        if result.doubtful:
+            for box in result.alternatives:
+                self._outline(QPolygonF(self._view.rect(box)), colour, Qt.PenStyle.DotLine, 1.2)
+            self.label(f"{target.name} · doubtful" if named else "doubtful", rect, DARK_INK, colour)
+        elif named:
             self.label(f"◆ {target.name}" if keyframe else target.name, rect, colour, DARK_INK)
 
     def handles(self, box: Box) -> None:

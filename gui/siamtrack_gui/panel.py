@@ -17,8 +17,9 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from siamtrack.jobs.options import OPTIONS
 from siamtrack.projects.target import Target
-from siamtrack.settings import HEADS
+from siamtrack.settings import CHOICES, HEADS
 from siamtrack_gui.document import Document
 from siamtrack_gui.painting import image_of
 from siamtrack_gui.plot import PositionPlot
@@ -105,7 +106,7 @@ class TargetList(QTreeWidget):
             return "absent" if target.is_absent(index) else "not tracked"
         if index in target.keyframes:
             return "keyframe"
-        return "lost" if result.lost else f"{result.score:.0%}"
+        return "lost" if result.lost else "doubtful" if result.doubtful else f"{result.score:.0%}"
 
     def _on_current_changed(self, item: QTreeWidgetItem | None) -> None:
         if item:
@@ -125,7 +126,7 @@ class Panel(QWidget):
         super().__init__()
         self.document = document
         self.list, self.plot = TargetList(document), PositionPlot(document)
-        self.label, self.head = QLineEdit(), QComboBox()
+        self.label, self.head, self.mode = QLineEdit(), QComboBox(), QComboBox()
         self.updating = QCheckBox("Update as it changes")
         self.thumbnails = [label("", "well"), label("", "well")]
         self._thumbnail_pixels: list[np.ndarray | None] = [None, None]
@@ -148,6 +149,7 @@ class Panel(QWidget):
         self.label.editingFinished.connect(self._on_label)
         self.label.returnPressed.connect(self.list.setFocus)
         self.head.textActivated.connect(self._on_head)
+        self.mode.textActivated.connect(self._on_mode)
         self.updating.clicked.connect(self._on_updating)
         document.edited.connect(self._fill)
         document.selected_changed.connect(self._fill)
@@ -156,6 +158,8 @@ class Panel(QWidget):
     def _build_details(self) -> QWidget:
         self.label.setToolTip("The class that annotation exports give this target")
         self.head.setToolTip("The tracking method. Changing it tracks the target again.")
+        self.mode.setToolTip(f"{OPTIONS['mode'].help} Changing it tracks the target again.")
+        self.mode.addItems(CHOICES["mode"])
         self.updating.setToolTip(
             "Refresh the recent exemplar on confident frames. Changing it tracks the target again."
         )
@@ -174,6 +178,7 @@ class Panel(QWidget):
         form = QFormLayout()
         form.addRow("Class", self.label)
         form.addRow("Head", self.head)
+        form.addRow("Mode", self.mode)
         details = QWidget()
         layout = QVBoxLayout(details)
         layout.setContentsMargins(0, 4, 0, 0)
@@ -192,6 +197,7 @@ class Panel(QWidget):
         self._details.setEnabled(target is not None)
         self.label.setText(target.label if target else "")
         self.head.setCurrentText(target.head if target else HEADS[0])
+        self.mode.setCurrentText(target.mode if target else self.document.mode)
         self.updating.setChecked(target is None or target.update == "auto")
         self._show_exemplars()
 
@@ -216,6 +222,10 @@ class Panel(QWidget):
     def _on_head(self, head: str) -> None:
         if (target := self.document.selected) and head != target.head:
             self.document.change_selected("Change Head", lambda target: target.with_head(head))
+
+    def _on_mode(self, mode: str) -> None:
+        if (target := self.document.selected) and mode != target.mode:
+            self.document.change_selected("Change Mode", lambda target: target.with_mode(mode))
 
     def _on_updating(self, on: bool) -> None:
         update = "auto" if on else "off"

@@ -23,15 +23,16 @@ class Colours:
     accent: str
     chosen: str
     alarm: str
+    caution: str
 
 
 LIGHT = Colours(
     "#f5f6f8", "#ffffff", "#dfe2e7", "#ffffff", "#cfd4dc",
-    "#1c2027", "#667080", "#1668dc", "#dce9fc", "#d0342c",
+    "#1c2027", "#667080", "#1668dc", "#dce9fc", "#d0342c", "#c98200",
 )  # fmt: skip
 DARK = Colours(
     "#22252b", "#191b20", "#101114", "#30343c", "#3b404a",
-    "#e7e9ed", "#969eab", "#3b82f0", "#28395a", "#ff7066",
+    "#e7e9ed", "#969eab", "#3b82f0", "#28395a", "#ff7066", "#ffc247",
 )  # fmt: skip
 THEMES = ("System", "Light", "Dark")
 

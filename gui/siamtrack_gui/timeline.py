@@ -20,7 +20,8 @@ LEAST_SPAN = 20  # frames
 SNAP = 6  # pixels within which a click means the keyframe
 HELP = (
     "Drag to scrub. Shift-drag selects a stretch. Ctrl+wheel zooms.\n"
-    "Curve: confidence.  ◆ keyframe.  ▼ found again.  Hatched: lost."
+    "Curve: confidence.  ◆ keyframe.  ▼ found again.  Hatched: lost.\n"
+    "Amber: doubtful.  Bar below: overlaps another target.  ▲ jumps at a correction."
 )
 
 
@@ -43,6 +44,7 @@ class Timeline(QAbstractScrollArea):
         document.edited.connect(self._lay_out)
         document.moved.connect(self._follow_playhead)
         document.tracked.connect(self.surface.update)
+        document.compared.connect(self.surface.update)
         document.selected_changed.connect(self._follow_selection)
 
     @property
@@ -180,8 +182,9 @@ class Timeline(QAbstractScrollArea):
         painter.setPen(faded(c.line, 130))
         painter.drawLine(0, top + LANE - 1, self.surface.width(), top + LANE - 1)
         lane = QRect(NAMES, top + 3, self._width(), LANE - 7)
-        paint = partial(paint_lane, target=target, frames=frames, size=lane.size())
-        if picture := self._charts.picture(target, frames, lane.size(), paint):
+        shared = self.document.overlaps.involving(target.id)
+        paint = partial(paint_lane, target=target, frames=frames, size=lane.size(), overlaps=shared)
+        if picture := self._charts.picture(target, (frames, shared), lane.size(), paint):
             painter.drawPixmap(lane.topLeft(), picture)
 
     def _paint_ruler(self, painter: QPainter) -> None:

@@ -30,7 +30,7 @@ class Window(QMainWindow):
         """Autosaves and the demo clip are kept beside the `preferences` file."""
         super().__init__()
         self._settings, self._preferences = settings, preferences
-        self.document = document = Document()
+        self.document = document = Document(settings.mode)
         self.files = Files(self, document, settings, preferences)
         self.canvas, self.timeline, self.status = Canvas(document), Timeline(document), Status()
         self.commands = commands = Menus(self, document, self.files, self.canvas, self.timeline)
@@ -69,6 +69,8 @@ class Window(QMainWindow):
         dialog = ExportDialog(self, self.document, self._settings, self.blur.looks.chosen)
         dialog.exec()
         dialog.deleteLater()
+        if isinstance(self.files.session, VideoSession):
+            self.files.session.stop()  # compares the targets again, with what the export tracked
         self.activateWindow()  # two dialogs closing at once can leave the focus nowhere
         self.status.say(dialog.message)
         if dialog.notes:

@@ -2,6 +2,8 @@
 can be checked exactly whatever the weights.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -65,10 +67,17 @@ class Script:
         self.drifts_at = None  # going forward, it changes to the other square here
         self.slow_to_find = 0  # frames for which it stays lost once the target is back
         self.scores = {}
+        self.doubts = ()  # frames that a careful tracker doubts
+        self.strays = ()  # frames on which a careful tracker gives the other square, and doubts it
+        self.held = {}  # by frame, what the trackers were told that other targets hold
         self.starts, self.updates = [], []
 
     def from_settings(self, settings):
         return ScriptedTracker(self, settings)
+
+    def update_together(self, trackers, image, held):
+        self.held[number_of(image)] = held
+        return [tracker.update(image) for tracker in trackers]
 
 
 class ScriptedTracker:
@@ -95,7 +104,17 @@ class ScriptedTracker:
             self.lost = True
             return Result(box, 0.1, lost=True)
         refound, self.lost = self.lost, False
-        return self._result(box, self.script.scores.get(frame, 0.9), refound)
+        result = self._result(box, self.script.scores.get(frame, 0.9), refound)
+        if self.settings.mode == "careful" and frame in (*self.script.doubts, *self.script.strays):
+            other = truth(RED + BLUE - self.colour, frame)
+            box, other = (other, box) if frame in self.script.strays else (box, other)
+            return replace(result, box=box, doubtful=True, alternatives=(other,))
+        return result
+
+    exemplars = ()
+
+    def heat_map(self):
+        return None
 
     def _result(self, box, score, refound=False):
         if self.settings.head != "siammask":
@@ -110,10 +129,7 @@ class ScriptedTracker:
 def use_script(monkeypatch):
     script = Script()
     monkeypatch.setattr("siamtrack.projects.legs.Tracker", script)
-    monkeypatch.setattr(
-        "siamtrack.projects.legs.update_together",
-        lambda trackers, image, held: [tracker.update(image) for tracker in trackers],
-    )
+    monkeypatch.setattr("siamtrack.projects.legs.update_together", script.update_together)
     return script
 
 

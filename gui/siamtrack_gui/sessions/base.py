@@ -51,6 +51,8 @@ class Session(QObject):
                 document.take_results(update.project, update.revision)
             elif update.exemplars:
                 document.tracked.emit()
+        if update.overlaps and update.overlaps[0] == document.revision:
+            document.take_overlaps(update.overlaps[1])
         self._apply(update)
         self.changed.emit()
         if update.error:

@@ -85,7 +85,7 @@ class VideoSession(Session):
     def stop(self) -> None:
         self._spans = {}
         self.pause()
-        self._resume_tracking()
+        self._resume_tracking(check=False)
 
     def detach(self) -> Callable[[], None]:
         self.document.outdated.disconnect(self._on_outdated)
@@ -111,7 +111,7 @@ class VideoSession(Session):
             self._worker.send(partial(self._worker.seek, ticket, self.document.playhead, None))
         self._resume_tracking()
 
-    def _resume_tracking(self) -> None:
+    def _resume_tracking(self, check: bool = True) -> None:
         self._tracking_ticket -= 1
         self.progress = None
         if self._spans:
@@ -121,7 +121,7 @@ class VideoSession(Session):
                 )
             )
         else:
-            self._worker.send(self._worker.rest)
+            self._worker.send(partial(self._worker.rest, *self._state(), check))
         self.changed.emit()
 
     def _state(self) -> tuple[Project, int]:

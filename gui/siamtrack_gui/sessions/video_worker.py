@@ -6,8 +6,9 @@ from contextlib import closing
 
 from siamtrack import Tracker
 from siamtrack.media.sources import Source
+from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project import Project
-from siamtrack.projects.running import Step, run_project
+from siamtrack.projects.running import Step, check_project, run_project
 from siamtrack.projects.target import BACKWARD, FORWARD, Target
 from siamtrack.settings import Settings
 from siamtrack_gui.sessions.frame_store import FrameStore
@@ -25,13 +26,18 @@ class PausableRun:
     ) -> None:
         self.revision, self.start, self.direction = revision, start, direction
         low, high = (start, None) if direction == FORWARD else (0, start + 1)
-        self.steps = run_project(project, settings, (direction,), start=low, stop=high)
+        self.steps = run_project(project, settings, (direction,), start=low, stop=high, check=False)
         self._reached: int | None = None
+        self._last = project.video.length - 1 if direction == FORWARD else 0
         self._over = False
 
     def serves(self, revision: int, start: int, direction: int) -> bool:
         same = (revision, direction) == (self.revision, self.direction)
         return same and not self._over and (start - self.start) * direction >= 0
+
+    def waits(self, revision: int) -> bool:
+        """Whether it has more to track, from a copy of the project that is still current."""
+        return revision == self.revision and not self._over and self._reached != self._last
 
     def step_towards(self, index: int) -> Step | None:
         """None once every frame up to `index` is tracked."""
@@ -75,8 +81,10 @@ class VideoWorker(Worker):
         self._drop_run()
         self.begin(self._tracking(ticket, project, revision, spans))
 
-    def rest(self) -> None:
-        self.begin(self._indexing())
+    def rest(self, project: Project, revision: int, check: bool) -> None:
+        """A paused run puts the check off: playing on would otherwise have to start afresh."""
+        check &= not (self._paused_run and self._paused_run.waits(revision))
+        self.begin(self._resting(project, revision, check))
 
     def show_exemplar(self, target: Target, revision: int) -> None:
         index, box = next(iter(target.keyframes.items()))
@@ -135,10 +143,26 @@ class VideoWorker(Worker):
                 for step in steps:
                     project = step.project
                     title = "Tracking forward" if step.direction == FORWARD else "Tracking backward"
+                    title = "Checking" if step.checks else title
                     self._report(step, revision, title, step.total - step.done)
                     yield 0.0
         with self.reporting() as update:
             update.finished = ticket
+        yield from self._resting(project, revision, check=False)
+
+    def _resting(self, project: Project, revision: int, check: bool) -> Activity:
+        if check:
+            with closing(check_project(project, self._settings)) as steps:
+                for step in steps:
+                    self._drop_run()  # its copy of the project lacks the check
+                    project = step.project
+                    self._report(step, revision, None, 0)
+                    yield 0.0
+        overlaps = Overlaps(project.targets)
+        for _ in overlaps.gather(project.video.length):
+            yield 0.0
+        with self.reporting() as update:
+            update.overlaps = revision, overlaps
         yield from self._indexing()
 
     def _report(self, step: Step, revision: int, title: str | None, left: int) -> None:

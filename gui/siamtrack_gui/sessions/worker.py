@@ -13,6 +13,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from siamtrack import Tracker
 from siamtrack.geometry import Box
 from siamtrack.media.sources import Frame
+from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project import Project
 from siamtrack.tracking.result import HeatMap, Result
 from siamtrack_gui.dialogs import describe
@@ -32,6 +33,7 @@ class Update:
     live_results: dict[int, Result] = field(default_factory=dict)
     exemplars: dict[int, list[np.ndarray]] = field(default_factory=dict)
     heat_maps: dict[tuple[int, int], tuple[Box, HeatMap]] = field(default_factory=dict)
+    overlaps: tuple[int, Overlaps] | None = None  # with the revision that they belong to
     frames_done: int = 0
     progress: tuple[str, int, int] | None = None
     finished: int | None = None  # the request whose activity is over

@@ -1,8 +1,11 @@
 """How a job went."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.review import describe_stretches
+from siamtrack.projects.target import Target
 
 
 @dataclass
@@ -13,11 +16,18 @@ class Tally:
     tracked: int = 0
     lost: int = 0
     refound: list[range] = field(default_factory=list)
+    doubtful: list[range] = field(default_factory=list)
+    jumps: list[int] = field(default_factory=list)  # the frame before each
 
     def __str__(self) -> str:
         text = f"{self.name}: tracked on {self.tracked} frame(s), lost on {self.lost}"
-        review = f"; found again, so check frames {describe_stretches(self.refound)}"
-        return text + (review if self.refound else "")
+        reviews = {
+            "doubtful on frames": self.doubtful,
+            "found again, so check frames": self.refound,
+            "jumps where corrections join, at frames": [range(at, at + 2) for at in self.jumps],
+        }
+        listed = (f"{why} {describe_stretches(runs)}" for why, runs in reviews.items() if runs)
+        return "; ".join([text, *listed])
 
 
 @dataclass
@@ -30,6 +40,14 @@ class Report:
 
     def lines(self) -> list[str]:
         return [*map(str, self.tallies), *self.notes]
+
+
+def overlap_notes(overlaps: Overlaps, targets: Sequence[Target]) -> list[str]:
+    names = {target.id: target.name for target in targets}
+    return [
+        f"{names[first]} and {names[second]} overlap, so check frames {describe_stretches(runs)}"
+        for (first, second), runs in sorted(overlaps.pairs.items())
+    ]
 
 
 def account_of(problems: list[str], written: list[str]) -> str | None:

@@ -17,16 +17,17 @@ from siamtrack.jobs.keyframes import (
     with_methods,
     with_starts,
 )
-from siamtrack.jobs.report import Report, Tally, account_of
+from siamtrack.jobs.report import Report, Tally, account_of, overlap_notes
 from siamtrack.jobs.spec import Job
 from siamtrack.jobs.streaming import stream_job
 from siamtrack.media.sources import Source, open_source
 from siamtrack.projects.exporting import Export, finish_and_export
 from siamtrack.projects.outputs import check_places
+from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.progress import UNWATCHED, Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import load_project, save_project
-from siamtrack.projects.review import describe_stretches, refound_stretches
+from siamtrack.projects.review import describe_stretches, jumps, refound_stretches
 from siamtrack.projects.track import State, stretches
 from siamtrack.projects.video import Video, VideoChangedError, VideoMissingError
 
@@ -181,8 +182,10 @@ def _tally(project: Project, stop: int | None, report: Report) -> None:
     for target in project.targets:
         columns = target.columns(0, length)
         counts = int(columns.visible.sum()), int((columns.states == State.LOST).sum())
-        report.tallies.append(Tally(target.name, *counts, refound_stretches(target, length)))
+        reviews = refound_stretches(target, length), stretches(columns.doubtful)
+        report.tallies.append(Tally(target.name, *counts, *reviews, jumps(columns).tolist()))
         left = stretches(columns.states == State.UNTRACKED)
         if left and target.keyframes and not report.stopped:
             frames = describe_stretches(left)
             report.notes.append(f"{target.name}: frames {frames} are not tracked: add --both-ways")
+    report.notes += overlap_notes(Overlaps.of(project.targets, length), project.targets)

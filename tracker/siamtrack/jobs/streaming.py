@@ -4,17 +4,22 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, takewhile
 
+import numpy as np
+
 from siamtrack.errors import InputError
 from siamtrack.formats.rows import Clip, Row
 from siamtrack.jobs.keyframes import find_start, first_frame, given_starts, stop_frame, with_starts
-from siamtrack.jobs.report import Report, Tally, account_of
+from siamtrack.jobs.report import Report, Tally, account_of, overlap_notes
 from siamtrack.jobs.spec import Job
 from siamtrack.media.sources import Frame, Source
 from siamtrack.projects.delivery import clip_of, deliver, open_sinks
 from siamtrack.projects.legs import Leg, LegRunner
 from siamtrack.projects.outputs import check_targets
+from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.progress import CancelledError, Progress
+from siamtrack.projects.review import is_jump
 from siamtrack.projects.target import FORWARD, Target
+from siamtrack.projects.track import extend
 from siamtrack.tracking.result import Result
 
 
@@ -39,14 +44,15 @@ def stream_job(
         check_targets(job.outputs, targets)
         clip = clip_of(source, targets, first.index, stop)
         report = Report([Tally(target.name) for target in targets], notes)
-        rows = _rows(chain([first], frames), targets, clip, job, report, progress)
+        overlaps = Overlaps(targets)
+        rows = _rows(chain([first], frames), targets, clip, job, report, overlaps, progress)
         with open_sinks(job.outputs, clip, as_it_goes) as sinks:
             # Tracking the first frame loads the weights. If that fails, it is bad input.
             delivery = deliver(chain([next(rows)], rows), sinks, clip, keep_partial=True)
             delivery.commit(progress)
     if delivery.unread:
         raise BrokenPipeError
-    report.notes += delivery.notes
+    report.notes += overlap_notes(overlaps, targets) + delivery.notes
     report.cancelled = isinstance(delivery.stopped, CancelledError)
     tracked = f"frames {delivery.frames[0]}-{delivery.frames[-1]} were tracked"
     if delivery.failures:
@@ -63,6 +69,7 @@ def _rows(
     clip: Clip,
     job: Job,
     report: Report,
+    overlaps: Overlaps,
     progress: Progress,
 ) -> Iterator[Row]:
     legs = []
@@ -73,11 +80,20 @@ def _rows(
             legs.append(Leg(target, key, FORWARD, key, box, last))
     runner = LegRunner(legs, job.settings, targets)
     places = {target.id: place for place, target in enumerate(targets)}
+    earlier = last_boxes = np.full((len(targets), 4), np.nan)
     for frame in frames:
         steps = runner.advance(frame)
         results = {places[leg.target.id]: result for leg, _, result in steps if result}
+        boxes = np.full_like(earlier, np.nan)
         for place, result in results.items():
             _count(report.tallies[place], frame.index, result)
+            boxes[place] = np.nan if result.lost else result.box
+            drawn = frame.index in targets[place].keyframes
+            if drawn and is_jump(earlier[place], last_boxes[place], boxes[place]):
+                report.tallies[place].jumps.append(frame.index - 1)
+        earlier, last_boxes = last_boxes, boxes
+        if len(targets) > 1:
+            overlaps.add(frame.index, boxes)
         report.frames += 1
         ordered = {clip.subjects[place]: results[place] for place in sorted(results)}
         yield Row(frame.index, frame.time, ordered, frame.image)
@@ -89,7 +105,9 @@ def _rows(
 def _count(tally: Tally, frame: int, result: Result) -> None:
     tally.lost += result.lost
     tally.tracked += not result.lost
+    if result.doubtful:
+        extend(tally.doubtful, range(frame, frame + 1))
     if result.refound:
         tally.refound.append(range(frame, frame + 1))
     elif not result.lost and tally.refound and tally.refound[-1].stop == frame:
-        tally.refound[-1] = range(tally.refound[-1].start, frame + 1)
+        extend(tally.refound, range(frame, frame + 1))

@@ -1,8 +1,8 @@
 """Planning and running legs. A leg is one tracker's run from a keyframe towards the next."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Hashable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -41,6 +41,7 @@ class Leg:
     agreed: int = 0
     ended: bool = False
     fills: ClassVar[bool] = False
+    checks: ClassVar[bool] = False
 
     def accepts(self, frame: int, result: Result) -> bool:
         """Whether this result belongs in the track. Sets `ended` once no later one would."""
@@ -57,6 +58,12 @@ class Leg:
         gaps_ahead = self.last_gap is not None and (self.last_gap - frame) * self.direction > 0
         self.ended = not (self.trusted or gaps_ahead)
         return self.trusted
+
+    def concluded(self, target: Target, frame: int) -> Target:
+        """The target, now that the leg has ended on this frame."""
+        if self.whole or frame != self.last:
+            return replace(target, pending=target.pending - {(self.origin, self.direction)})
+        return target
 
 
 def plan_legs(target: Target, direction: int, frames: range, length: int) -> list[Leg]:
@@ -164,7 +171,7 @@ class LegRunner:
             steps.append(LegStep(leg, tracker, result if accepted else None))
         return steps
 
-    def _held(self, index: int, moving: set[int]) -> dict[int, Box]:
+    def _held(self, index: int, moving: set[int]) -> dict[Hashable, Box]:
         """A doubtful box holds nothing: it may be on the very object that a leg should follow."""
         results = {t.id: t.result(index, masks=False) for t in self._targets if t.id not in moving}
         return {key: r.box for key, r in results.items() if r and not (r.lost or r.doubtful)}

@@ -4,11 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from siamtrack.geometry import overlap
+from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import FORWARD, Target
 from siamtrack.projects.track import Columns, State, stretches
 
 SHOWN_STRETCHES = 8
+JOINING_OVERLAP = 0.3
 
 
 def refound_stretches(target: Target, length: int) -> list[range]:
@@ -38,23 +41,48 @@ def refound_parts(columns: Columns) -> list[np.ndarray]:
     return found
 
 
-def doubtful_frames(target: Target, length: int) -> np.ndarray:
-    """In order: each re-detection, and the first frame of each lost or unsure stretch."""
+def jumps(columns: Columns) -> np.ndarray:
+    """Each frame that fails to join the next, where the two come from different keyframes.
+
+    The correction then came too late, or too early: the boxes on one side are on something else.
+    """
+    before = np.flatnonzero(np.diff(columns.origins))
+    return before[is_jump(*(columns.boxes[np.maximum(before + n, 0)] for n in (-1, 0, 1)))]
+
+
+def is_jump(earlier: np.ndarray, last: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """Whether a box is neither where the last one was, nor where that was heading."""
+    heading = np.concatenate([2 * last[..., :2] - earlier[..., :2], last[..., 2:]], -1)
+    return np.fmax(overlap(box, last), overlap(box, heading)) < JOINING_OVERLAP
+
+
+def doubtful_frames(target: Target, length: int, overlaps: Iterable[range] = ()) -> np.ndarray:
+    """In order: each re-detection and jump, and the first frame of each lost, doubtful or unsure
+    stretch, and of each of its `overlaps` with other targets.
+    """
     columns = target.columns(0, length)
     unsure = (columns.states == State.LOST) | (columns.scores < target.tuning.doubt)
-    return np.flatnonzero(
-        (unsure & np.diff(unsure, prepend=False)) | (columns.states == State.REFOUND)
-    )
+    unsure |= columns.doubtful
+    stops = (unsure & np.diff(unsure, prepend=False)) | (columns.states == State.REFOUND)
+    stops[[*jumps(columns), *(run.start for run in overlaps)]] = True
+    return np.flatnonzero(stops)
 
 
 def next_doubtful(
-    project: Project, frame: int, direction: int = FORWARD, only: Iterable[int] | None = None
+    project: Project,
+    frame: int,
+    direction: int = FORWARD,
+    only: Iterable[int] | None = None,
+    overlaps: Overlaps | None = None,
 ) -> tuple[int, int] | None:
     """The nearest doubtful (frame, target id) beyond `frame`, among shown targets or `only` ids."""
+    length = project.video.length
+    overlaps = overlaps or Overlaps.of(project.targets, length)
     shown = (target for target in project.targets if not target.hidden)
     candidates = []
     for target in shown if only is None else map(project.target, only):
-        distances = (doubtful_frames(target, project.video.length) - frame) * direction
+        frames = doubtful_frames(target, length, overlaps.involving(target.id))
+        distances = (frames - frame) * direction
         if (distances > 0).any():
             candidates.append((int(distances[distances > 0].min()), target.id))
     if not candidates:

@@ -4,11 +4,15 @@ from collections.abc import Collection, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from siamtrack import Tracker
 from siamtrack.media.sources import Frame
+from siamtrack.projects.checking import plan_checks
 from siamtrack.projects.legs import Leg, LegRunner, LegStep, plan_legs
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import BACKWARD, FORWARD
+from siamtrack.projects.track import Mark
 from siamtrack.settings import Settings
 
 DEFAULT_SETTINGS = Settings()
@@ -24,6 +28,7 @@ class Step:
     direction: int
     done: int  # frames in this direction so far
     total: int  # at most
+    checks: bool = False  # it is part of the backward check
 
 
 def run_project(
@@ -34,12 +39,14 @@ def run_project(
     start: int = 0,
     stop: int | None = None,
     only: Collection[int] | None = None,
+    check: bool = True,
 ) -> Generator[Step, None, None]:
     """Tracks what is left to track in frames `start` to `stop`, of the targets with ids in `only`.
 
     To pause, stop asking for steps; to cancel, close the generator. Each step's project is whole,
     and a later run carries on from it. Each target has its own head and update setting; the rest
     comes from `settings`. The run opens the video for itself, so it may have a thread of its own.
+    With `check`, it ends by checking the careful targets.
     """
     length = project.video.length
     frames = range(start, length if stop is None else min(stop, length))
@@ -47,6 +54,24 @@ def run_project(
         chosen = [target for target in project.targets if only is None or target.id in only]
         legs = [leg for target in chosen for leg in plan_legs(target, direction, frames, length)]
         with closing(run_legs(project, legs, settings)) as steps:
+            for step in steps:
+                project = step.project
+                yield step
+    if check:
+        yield from check_project(project, settings, frames)
+
+
+def check_project(
+    project: Project, settings: Settings, frames: range | None = None
+) -> Generator[Step, None, None]:
+    """Makes the backward checks that are due. Re-detection is off: it would let a check that began
+    on a lookalike leap to the target, and so vouch for the lookalike.
+    """
+    video = project.video
+    frames = range(video.length) if frames is None else frames
+    for direction in (FORWARD, BACKWARD):
+        legs = [leg for t in project.targets for leg in plan_checks(t, direction, frames, video)]
+        with closing(run_legs(project, legs, replace(settings, redetect="off"))) as steps:
             for step in steps:
                 project = step.project
                 yield step
@@ -63,20 +88,24 @@ def run_legs(
     with project.video.open() as source, closing(runner.over(source)) as run:
         for done, (frame, steps) in enumerate(run, 1):
             project = _recorded(project, frame.index, steps)
-            trackers = {step.leg.target.id: step.tracker for step in steps}
-            yield Step(frame, project, trackers, legs[0].direction, done, total)
+            trackers = {step.leg.target.id: step.tracker for step in steps if not step.leg.checks}
+            yield Step(frame, project, trackers, legs[0].direction, done, total, legs[0].checks)
 
 
 def _recorded(project: Project, frame: int, steps: Iterable[LegStep]) -> Project:
     targets = {target.id: target for target in project.targets}
     for leg, _, result in steps:
         target = targets[leg.target.id]
-        track, pending = target.track, target.pending
         if result is not None:
-            track = track.written(frame, result, leg.origin, leg.fills)
-        if leg.ended and (leg.whole or frame != leg.last):
-            pending -= {(leg.origin, leg.direction)}
-        targets[target.id] = replace(target, track=track, pending=pending)
+            track, last = (
+                target.track.written(frame, result, leg.origin, leg.fills),
+                frame - leg.direction,
+            )
+            # A run that resumes a disputed track is still on the disputed object.
+            if track.has_mark(last, Mark.DISPUTED) and track.origin(last) == leg.origin:
+                track = track.marked(np.array([frame]), Mark.DISPUTED)
+            target = replace(target, track=track)
+        targets[target.id] = leg.concluded(target, frame) if leg.ended else target
     return replace(project, targets=tuple(targets.values()))
 
 

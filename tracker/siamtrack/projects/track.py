@@ -37,6 +37,7 @@ class Mark(IntFlag):
     DOUBTED = 1  # by the tracker
     CHECKED = 2  # the backward check has been here
     DISPUTED = 4  # by that check
+    CUT = 8  # the target was lost here, as the scene changed
 
 
 DOUBTFUL = int(Mark.DOUBTED | Mark.DISPUTED)
@@ -53,7 +54,7 @@ class Columns(NamedTuple):
 
     @property
     def doubtful(self) -> np.ndarray:
-        return self.marks & DOUBTFUL > 0
+        return (self.marks & DOUBTFUL > 0) & self.visible
 
     @property
     def visible(self) -> np.ndarray:
@@ -83,6 +84,10 @@ class Track:
         block, row = self._locate(frame)
         return int(block.values[ORIGIN, row])
 
+    def has_mark(self, frame: int, mark: Mark) -> bool:
+        block, row = self._locate(frame)
+        return bool(int(block.values[MARKS, row]) & mark)
+
     def origins(self) -> set[int]:
         """The keyframes that results were tracked from."""
         used = (block.values[ORIGIN, block.values[STATE] > 0] for block in self.blocks.values())
@@ -101,7 +106,7 @@ class Track:
             refound=state == State.REFOUND,
             mask=shape.mask() if shape and masks else None,
             rotated_box=shape.rotated_box() if shape else None,
-            doubtful=bool(marks & DOUBTFUL),
+            doubtful=bool(marks & DOUBTFUL) and state != State.LOST,
             alternatives=block.alternatives.get(row, ()),
         )
 
@@ -182,6 +187,13 @@ def _thousandths(value: float) -> int:
 
 def _stored(box: Box) -> Box:
     return Box(*(_thousandths(value) / SCALE for value in box))
+
+
+def extend(runs: list[range], run: range) -> None:
+    """Adds a later run of frames, joined to the last if the two touch."""
+    if runs and runs[-1].stop == run.start:
+        run = range(runs.pop().start, run.stop)
+    runs.append(run)
 
 
 def stretches(flags: np.ndarray, first: int = 0) -> list[range]:
