@@ -21,13 +21,14 @@ from runs import SPLITS, kept_aside
 from siamtrack.effects.base import pixels_under
 from siamtrack.evaluation.datasets import Sequence, load_dataset
 from siamtrack.executor import open_executor
+from siamtrack.geometry import Box
 from siamtrack.media.sources import open_source
 from siamtrack.projects.exporting import export_project
 from siamtrack.projects.outputs import Output
 from siamtrack.projects.project import Project
 
 SHARP, PARTLY_SHARP, WHOLE = 0.5, 0.25, 0.9
-TILES = (32, 18)
+SAMPLES, TILES = (384, 216), (32, 18)
 FLAT = 4.0  # a tile's mean squared detail, under which compression alone would remove it
 HEADER = ["Frames", "Sharp", "Partly sharp", "Blurred whole", "Mean share hidden"]
 
@@ -37,20 +38,35 @@ def fine_detail(image: np.ndarray) -> np.ndarray:
     return cv2.subtract(grey, cv2.blur(grey, (7, 7)), dtype=cv2.CV_32F)
 
 
+def detail_kept(source: np.ndarray, written: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel, the energy of the source's fine detail, and how much of it is still there."""
+    before = fine_detail(source)
+    return before * before, before * fine_detail(written)
+
+
+def target_kept(source: np.ndarray, written: np.ndarray, box: Box) -> float:
+    window = pixels_under(box, source)
+    if not source[window].size:
+        return 0.0
+    had, kept = detail_kept(source[window], written[window])
+    return kept.sum() / max(had.sum(), 1)
+
+
+def share_hidden(source: np.ndarray, written: np.ndarray) -> float:
+    sampled = (cv2.resize(a, SAMPLES, interpolation=cv2.INTER_NEAREST) for a in (source, written))
+    had, kept = (cv2.resize(a, TILES, interpolation=cv2.INTER_AREA) for a in detail_kept(*sampled))
+    hidden = (kept < SHARP * had)[had > FLAT]
+    return hidden.mean() if hidden.size else 1.0
+
+
 def compare(sequence: Sequence, video: Path) -> np.ndarray:
     """A row a frame: the share of the target's detail that is kept, and of the picture hidden."""
     rows = []
-    with open_source(video) as written:
-        for image, frame in zip(sequence.frames(), written.frames(), strict=True):
-            before = fine_detail(image)
-            after = fine_detail(frame.image[: image.shape[0], : image.shape[1]])
-            had, kept, target = before * before, before * after, 0.0
-            if sequence.in_view[frame.index]:
-                box = pixels_under(sequence.box(frame.index), image)
-                target = kept[box].sum() / max(had[box].sum(), 1)
-            had, kept = (cv2.resize(a, TILES, interpolation=cv2.INTER_AREA) for a in (had, kept))
-            hidden = (kept < SHARP * had)[had > FLAT]
-            rows.append((target, hidden.mean() if hidden.size else 1.0))
+    with open_source(video) as blurred:
+        for source, (index, _, image) in zip(sequence.frames(), blurred.frames(), strict=True):
+            pair = source, image[: source.shape[0], : source.shape[1]]
+            kept = target_kept(*pair, sequence.box(index)) if sequence.in_view[index] else 0.0
+            rows.append((kept, share_hidden(*pair)))
     return np.array(rows)
 
 

@@ -12,7 +12,7 @@ from siamtrack.effects.style import LOOKS, PLAIN, Style
 from siamtrack.media.sources import Frame
 from siamtrack.projects.exporting import trajectory_of
 from siamtrack.projects.privacy import Advice, best_keyframe
-from siamtrack.projects.target import Target
+from siamtrack.projects.target import CAREFUL, Target
 from siamtrack.projects.track import stretches
 from siamtrack_gui.charts import buckets
 from siamtrack_gui.document import Document
@@ -56,6 +56,7 @@ class BlurPreview(QWidget):
         self._targets: list[Target] = []
         self._cover: Cover | None = None
         self._advice: Advice | None = None
+        self._sharp: int | None = None  # the advised frame, while the user is there to draw
         self._free_at = 0.0
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
@@ -69,6 +70,7 @@ class BlurPreview(QWidget):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Space must go on playing
         row = QHBoxLayout()
         row.setContentsMargins(12, 4, 12, 4)
+        row.setSpacing(12)
         for widget in (self.summary, self.go, self.looks):
             row.addWidget(widget, widget is self.summary)
         layout = QVBoxLayout(self)
@@ -78,6 +80,7 @@ class BlurPreview(QWidget):
         layout.addLayout(row)
         self.hide()
         document.edited.connect(self._plan)
+        document.moved.connect(self._on_moved)
         document.tracked.connect(self._plan_soon)
         self.looks.changed.connect(self.changed)
         self.lane.sought.connect(self.sought)
@@ -89,7 +92,7 @@ class BlurPreview(QWidget):
         self.changed.emit()
 
     def picture(self, frame: Frame) -> np.ndarray:
-        if self._cover is None:
+        if self._cover is None or frame.index == self._sharp:
             return frame.image
         results = [target.result(frame.index, masks=False) for target in self._targets]
         return self._cover.draw(frame.image, frame.index, results, self.looks.chosen)
@@ -105,7 +108,7 @@ class BlurPreview(QWidget):
         wanted = not (self.isHidden() or document.live)
         targets = [target for target in document.targets if wanted and target.keyframes]
         if targets != self._targets:
-            self._targets, self._cover, self._advice = targets, None, None
+            self._targets, self._cover, self._advice, self._sharp = targets, None, None, None
             if targets and document.project:
                 tracks = [trajectory_of(target, document.length) for target in targets]
                 self._cover = Cover(tracks, document.project.video.size)
@@ -126,12 +129,24 @@ class BlurPreview(QWidget):
             name = self._targets[advice.track].name
             text += f" A box around {name} on frame {advice.frame} should clear the most."
             self.go.setText(f"Go to {advice.frame}")
+        if self._sharp is not None:
+            text += " This frame is shown sharp, for drawing."
+        elif any(target.mode != CAREFUL for target in self._targets):
+            text += " The export tracks again in careful mode, and may differ."
         self.summary.setText(text)
+
+    def _on_moved(self) -> None:
+        if self._sharp not in (None, self._document.playhead):
+            self._sharp = None
+            self._describe()
 
     def _go_to_advice(self) -> None:
         if self._advice:
             self._document.select(self._targets[self._advice.track].id)
             self.sought.emit(self._advice.frame)
+            self._sharp = self._advice.frame
+            self._describe()
+            self.changed.emit()
 
 
 class _Lane(QWidget):

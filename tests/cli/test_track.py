@@ -112,12 +112,12 @@ def test_a_project_is_corrected_relinked_and_notices_another_video(siamtrack, sc
     assert table(siamtrack("track p.json --retrack --out -").out)[5]["state"] == "lost"
 
 
-def test_blur_lists_the_frames_that_it_hid_whole(siamtrack, squares, script):
+def test_blur_lists_the_frames_on_which_it_hid_more(siamtrack, squares, script):
     result = siamtrack("track", squares, "--box 90,16,20,20 --frame 40 --effect blur --video b.mp4")
-    assert "place is unknown: frames 20-29\n" in result.err
+    assert "place is in doubt: frames 20-29\n" in result.err
     assert len(read_video(Path("b.mp4"))) == FRAMES
     command = ("track", squares, "--box", RED_BOX, "--effect blur --video c.mp4 --absent 20-1s")
-    assert "place is unknown: frames 26-29\n" in siamtrack(*command).err
+    assert "place is in doubt: frames 26-29\n" in siamtrack(*command).err
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ class Cover:
                 if not np.isnan(track.boxes[frame, 0]):
                     regions.append(self.region(track, frame, result))
                 if not np.isnan(track.reach[frame, 0]):
-                    others = getattr(result, "alternatives", ())
+                    others = result.alternatives if result else ()
                     regions += [padded(np.array([box]), box[2:], 2 * PADDING) for box in others]
                     regions.append(Box.between(*track.reach[frame].tolist()).clipped(*self.size))
         return blur_regions(image, regions, style, self._coarsest)

@@ -241,7 +241,7 @@ def _write(
 def trajectory_of(target: Target, length: int, smooth: float = 0) -> Trajectory:
     columns = target.columns(0, length)
     smoothed = smoothed_boxes(columns, smooth) if smooth else columns.boxes
-    return Trajectory(columns.boxes, smoothed, *whereabouts(target, length))
+    return Trajectory(columns.boxes, smoothed, *whereabouts(columns, target.tuning))
 
 
 def _rows(

@@ -1,7 +1,9 @@
-"""What a blur needs of a track: tracking that leaves no gap, and the frames not to be trusted."""
+"""What a blur needs of a track: tracking that leaves no gap, and what to tell the user."""
 
 from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +16,12 @@ from siamtrack.projects.project import Project
 from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.running import Step, run_legs, run_project
 from siamtrack.projects.target import BACKWARD, FORWARD, Target
-from siamtrack.projects.track import State, stretches
+from siamtrack.projects.track import Mark, State, stretches
 from siamtrack.settings import Settings
+from siamtrack.tracking.cuts import CutDetector
 from siamtrack.tracking.result import Result
+
+LEAD_IN = 4  # frames, in which the cut detector learns how much the picture usually changes
 
 
 @dataclass
@@ -33,7 +38,7 @@ class FillLeg(Leg):
 def track_for_blur(
     project: Project, settings: Settings, *, stop: int | None = None
 ) -> Generator[Step, None, None]:
-    """Tracks both ways, then fills in from each re-detection."""
+    """Tracks both ways, fills in from each re-detection, and marks the cuts among lost frames."""
     for step in run_project(project, settings, (FORWARD, BACKWARD), stop=stop):
         project = step.project
         yield step
@@ -42,6 +47,37 @@ def track_for_blur(
         for step in run_legs(project, legs, replace(settings, redetect="off")):
             project = step.project
             yield step
+    yield from _mark_cuts(project, stop)
+
+
+def _mark_cuts(project: Project, stop: int | None) -> Generator[Step, None, None]:
+    """A tracker reports a cut as a loss, but after a cut its target may be anywhere."""
+    length = min(project.video.length, stop or project.video.length)
+    missed = {
+        target.id: np.isin(target.columns(0, length).states, (State.LOST, State.FILLED))
+        for target in project.targets
+    }
+    anywhere = np.any(list(missed.values()), 0)
+    wanted = np.convolve(anywhere, np.ones(2 * LEAD_IN + 1))[LEAD_IN:-LEAD_IN] > 0
+    done, total = count(1), int(wanted.sum())
+    with project.video.open() as source:
+        for stretch in stretches(wanted):
+            detector = None
+            with closing(source.frames(stretch.start, stretch.stop)) as frames:
+                for frame in frames:
+                    if detector is None:
+                        detector = CutDetector(frame.image)
+                    elif detector.is_cut(frame.image):
+                        project = _with_cut(project, frame.index, missed)
+                    yield Step(frame, project, {}, FORWARD, next(done), total)
+
+
+def _with_cut(project: Project, frame: int, missed: dict[int, np.ndarray]) -> Project:
+    sides = np.array([frame - 1, frame])
+    for target in project.targets:
+        track = target.track.marked(sides[missed[target.id][sides]], Mark.CUT)
+        project = project.with_target(replace(target, track=track))
+    return project
 
 
 def _fills(target: Target, direction: int, length: int) -> Generator[Leg, None, None]:
