@@ -36,6 +36,7 @@ EXAMPLES = {
     "quality": ("Best", "best", VIDEO),
     "smooth": ("2,5", 2.5, {}),
     "force": ("x", True, {}),
+    "mode": ("Careful", "careful", {}),
     "head": ("SINT", "sint", {}),
     "update": ("off", "off", {}),
     "redetect": ("off", "off", {}),

@@ -97,6 +97,8 @@ def test_every_format_and_effect_is_exported(user, truth, tmp_path):
         path = tmp_path / (kind + ("" if in_folder else (FORMATS | EFFECTS)[kind].suffix))
         export(user, kind, path)
         if kind in EFFECTS:
+            if EFFECTS[kind].careful:
+                assert "again in careful mode" in user.message()
             with open_source(path) as source:
                 assert source.length == 6
         else:

@@ -13,7 +13,7 @@ from siamtrack.projects.exporting import export_project
 from siamtrack.projects.outputs import Output
 from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project_file import load_project, save_project
-from siamtrack.projects.review import jumps, next_doubtful, refound_stretches
+from siamtrack.projects.review import doubtful_frames, jumps, next_doubtful, refound_stretches
 from siamtrack.projects.running import run_project
 from siamtrack.projects.target import BACKWARD, FORWARD
 from siamtrack.projects.track import State, stretches
@@ -104,6 +104,32 @@ def test_a_change_of_object_disputes_the_rest_even_if_that_is_tracked_later(star
     assert doubted(project) == [range(19, FRAMES)]
     script.drifts_at, script.doubts = None, ()
     assert doubted(tracked(project.with_keyframe(1, 19, truth(RED, 19)))) == []
+
+
+def test_a_check_that_lost_the_target_disputes_nothing(start, script):
+    project = tracked(start("hiding", mode="careful"), check=False)
+    target = project.target(1)
+    track = target.track
+    for frame in range(17, 20):
+        track = track.written(frame, Result(truth(BLUE, frame), 0.9, False), 0)
+    assert doubted(tracked(project.with_target(replace(target, track=track)))) == []
+
+
+def test_a_check_is_a_fast_tracker_that_does_not_redetect(start, script, monkeypatch):
+    project, made, make = (
+        tracked(start("hiding", mode="careful"), check=False),
+        [],
+        script.from_settings,
+    )
+    monkeypatch.setattr(script, "from_settings", lambda given: made.append(given) or make(given))
+    tracked(project)
+    assert [(settings.mode, settings.redetect) for settings in made] == [("fast", "off")]
+
+
+def test_doubt_is_reviewed_from_where_tracking_entered_it(start, script):
+    script.doubts = (*range(10), *range(50, FRAMES))
+    project = tracked(start(frame=30, mode="careful"), FORWARD, BACKWARD)
+    assert doubtful_frames(project.target(1), FRAMES).tolist() == [9, 50]
 
 
 def test_a_fast_target_is_not_checked(start, script):

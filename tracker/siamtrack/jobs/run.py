@@ -28,6 +28,7 @@ from siamtrack.projects.progress import UNWATCHED, Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import load_project, save_project
 from siamtrack.projects.review import describe_stretches, jumps, refound_stretches
+from siamtrack.projects.target import CAREFUL
 from siamtrack.projects.track import State, stretches
 from siamtrack.projects.video import Video, VideoChangedError, VideoMissingError
 
@@ -148,7 +149,7 @@ def _finish(
     export = Export(
         job.outputs, job.settings, job.smooth, stop, fetch_masks=not job.head, keep_partial=True
     )
-    export = replace(export, fetch_careful=not job.mode)
+    export = replace(export, fetch_careful=job.mode in (None, CAREFUL))
     exported = finish_and_export(project, export, progress, saver.keep)
     project, problems, written = exported.project, exported.problems, exported.written
     if saver.refusal and exported.tracked:

@@ -57,13 +57,15 @@ def is_jump(earlier: np.ndarray, last: np.ndarray, box: np.ndarray) -> np.ndarra
 
 
 def doubtful_frames(target: Target, length: int, overlaps: Iterable[range] = ()) -> np.ndarray:
-    """In order: each re-detection and jump, and the first frame of each lost, doubtful or unsure
-    stretch, and of each of its `overlaps` with other targets.
+    """In order: each re-detection and jump, where each lost, doubtful or unsure stretch began
+    in the order of tracking, and the first frame of each of its `overlaps` with other targets.
     """
     columns = target.columns(0, length)
     unsure = (columns.states == State.LOST) | (columns.scores < target.tuning.doubt)
     unsure |= columns.doubtful
-    stops = (unsure & np.diff(unsure, prepend=False)) | (columns.states == State.REFOUND)
+    backward = columns.origins > np.arange(length)
+    changes = np.where(backward, np.diff(unsure, append=False), np.diff(unsure, prepend=False))
+    stops = (unsure & changes) | (columns.states == State.REFOUND)
     stops[[*jumps(columns), *(run.start for run in overlaps)]] = True
     return np.flatnonzero(stops)
 
