@@ -19,7 +19,7 @@ def track_of(story, backward=False, speed=0):
 
     `l` and `r` are on the left or right object, and a capital is a re-detection. `f` is filled in
     on the right. On the left, `d` is doubtful, `u` a little unsure and `w` weak. `-` is lost, and
-    `|` lost at a cut.
+    `|` lost at a cut. `c` is filled in at a cut, on the left.
     """
     letters = "l" + "".join(word[0] * int(word[1:] or 1) for word in story.split())
     frames = range(len(letters))[:: -1 if backward else 1]
@@ -28,8 +28,8 @@ def track_of(story, backward=False, speed=0):
         box = Box((800 if letter in "rRf" else 400) + speed * time, 400, 20, 20)
         result = Result(box, SCORES.get(letter, 0.8), letter in "-|", letter.isupper())
         result = replace(result, doubtful=letter == "d")
-        track = track.written(frame, result, frames[0], letter == "f")
-        track = track.marked(np.array([frame]), Mark.CUT) if letter == "|" else track
+        track = track.written(frame, result, frames[0], letter in "fc")
+        track = track.marked(np.array([frame]), Mark.CUT) if letter in "|c" else track
     target = Target(1, "walker", keyframes={frames[0]: Box(400, 400, 20, 20)}, track=track)
     return trajectory_of(target, len(letters))
 
@@ -52,6 +52,7 @@ def runs(flags):
         ("l9 u l20 - L l20", [(31, 31)]),
         ("l9 u l20 R r L l20", [(31, 32)]),  # a brief leap says nothing against the rest
         ("l9 u l20 | R r20", [(31, 31)]),  # nor does a leap at a cut
+        ("l9 c L l5", [(10, 16)]),  # after a cut, the same place may hold someone else
     ],
 )
 def test_which_boxes_are_not_trusted(story, untrusted, backward):
@@ -93,3 +94,20 @@ def test_every_candidate_is_hidden_and_nothing_far_from_them(story):
     drawn = Cover([track_of(story)], (1280, 720)).draw(image, 6, [result])
     assert drawn[390:430, 390:430].std() < 10 and drawn[90:130, 990:1030].std() < 10
     assert (drawn != image).any(2).mean() < 0.02
+
+
+def test_a_correction_elsewhere_casts_doubt_on_the_track_that_led_to_it():
+    track = Track()
+    for frame in range(10):
+        result = Result(Box(400, 400, 20, 20), 0.55 if frame == 5 else 0.8, False)
+        track = track.written(frame, result, 0)
+    keyframes = {0: Box(400, 400, 20, 20), 10: Box(800, 400, 20, 20)}
+    reach = trajectory_of(Target(1, "walker", keyframes=keyframes, track=track), 11).reach
+    assert runs(~np.isnan(reach[:, 0])) == [(5, 9)]
+
+
+@pytest.mark.parametrize(("letter", "padding"), [("l", 8), ("u", 14)])
+def test_a_box_is_joined_with_its_neighbours_and_padded_more_if_unsure(letter, padding):
+    track = track_of(f"l4 {letter} l4", speed=10)
+    region = Cover([track], (1280, 720)).region(track, 5, None)
+    assert region.corners == (430 - padding, 400 - padding, 490 + padding, 420 + padding)
