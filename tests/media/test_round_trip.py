@@ -183,6 +183,39 @@ def test_joined_recordings_keep_all_their_sound_in_step(tmp_path, sounds, restar
     assert heard(late)[0] == pytest.approx([0.3], abs=0.02)
 
 
+def with_tone(path, level, codec, video="libx264"):
+    """1.2 s of a steady tone, all stored after the pictures if the container lets it."""
+    tone = level * np.sin(2 * np.pi * 1000 * np.arange(round(1.2 * RATE)) / RATE)
+    with av.open(path, "w") as output:
+        stream = output.add_stream(video, 25, width=96, height=64)
+        track = output.add_stream(codec, RATE, layout="mono")
+        for number in range(30):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(number), "bgr24")))
+        samples = av.AudioFrame.from_ndarray(tone[None].astype("f4"), "flt", "mono")
+        samples.sample_rate, samples.pts = RATE, 0
+        output.mux(stream.encode(None) + track.encode(samples) + track.encode(None))
+    return path
+
+
+def tone_levels(path):
+    with av.open(path) as container:
+        samples = np.hstack([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+    return samples[: len(samples) // 960 * 960].reshape(-1, 960).std(1)[3:-3] * 2**0.5
+
+
+def test_sound_stored_after_a_recordings_last_picture_stays_with_it(tmp_path):
+    part = with_tone(tmp_path / "a.mpg", 0.2, "mp2", "mpeg2video").read_bytes()
+    (tmp_path / "joined.mpg").write_bytes(part * 2)
+    levels = tone_levels(copy(tmp_path / "joined.mpg", tmp_path / "out.mp4"))
+    assert len(levels) > 110 and (levels < 0.15).sum() <= 3
+
+
+@pytest.mark.xfail(av.library_versions["libavcodec"][0] >= 63, reason="its good coders can hang")
+def test_loud_sound_is_not_distorted(tmp_path):
+    levels = tone_levels(copy(with_tone(tmp_path / "a.mkv", 0.95, "flac"), tmp_path / "out.mp4"))
+    assert np.abs(levels - 0.95).max() < 0.05
+
+
 @pytest.mark.parametrize("codec", ["aac", "flac"])
 def test_sound_before_and_after_the_pictures_is_kept(tmp_path, codec):
     source = still(tmp_path / "in.mkv", 1, sound=codec, start=1, sound_span=(0, 3))

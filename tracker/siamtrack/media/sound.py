@@ -1,5 +1,6 @@
 """Carrying a video's sound over to the video made from it."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -13,7 +14,8 @@ from siamtrack.media.video.index import LONGEST_PAUSE
 
 SAMPLE_RATE = 48000
 BIT_RATES = {"mono": 192_000, "stereo": 192_000, "5.1": 448_000}  # by layout
-AAC_OPTIONS = {"aac_coder": "fast"}  # in FFmpeg 9, the other coders can hang on a beep
+# The fast coder distorts a tone near full scale, but in FFmpeg 9 the others can hang on a beep.
+AAC_OPTIONS = {"aac_coder": "fast" if av.library_versions["libavcodec"][0] >= 63 else "twoloop"}
 MOST_DRIFT = 0.015  # seconds off its timestamps, before sound is padded or trimmed
 LEAST_LEAD = 0.05  # seconds; less sound than this before the first picture is a codec's padding
 RUN_UP = 1.0  # seconds decoded ahead of the start
@@ -92,13 +94,14 @@ class Sound:
 
     def _packets(self, start: float) -> Iterator[tuple[float | None, av.Packet]]:
         """Each with its time on the output's clock, if it has one."""
-        place = 0
+        place, steady = 0, -math.inf
         with passing_damage():  # reading the pictures reports the damage
             for packet in demux(self._container, self._track):
                 place, time = packet.pos or place, None
                 if packet.pts is not None:
                     seconds = packet.pts * self._tick
-                    time = self._video.frame_index.steady_time(seconds, place) - start
+                    steady = self._video.frame_index.steady_time(seconds, place, steady)
+                    time = steady - start
                 if time is None or time > -RUN_UP - (packet.duration or 0) * self._tick:
                     yield time, packet
 

@@ -127,11 +127,11 @@ class FrameIndex:
         duration = self._end - self.origin - time
         return duration if duration > LEAST_DURATION else 1 / self.fps
 
-    def steady_time(self, seconds: float, place: int) -> float:
+    def steady_time(self, seconds: float, place: int, previous: float) -> float:
         """Seconds since the first frame, for a time in another stream's packet at byte `place`."""
         if not self._indexed:
             self._scan_until(lambda: self._place > place)
-        return self._clock.steady(seconds, place) - self.origin
+        return self._clock.steady(seconds, place, previous + self.origin) - self.origin
 
     def follows_gap(self, frame: int) -> bool:
         """Whether frames were lost just before this one. A slower rate alone is no loss."""
