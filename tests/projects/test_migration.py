@@ -1,17 +1,20 @@
 """Projects that siamtrack 0.1.0 wrote, on sources that it read differently."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from siamtrack.errors import InputError
-from siamtrack.geometry import overlap
+from siamtrack.geometry import Box, overlap
+from siamtrack.projects.migration import migrated
 from siamtrack.projects.project_file import load_project, save_project
 from siamtrack.projects.running import run_project
 from siamtrack.projects.track import State
 from siamtrack.projects.video import fingerprint
+from siamtrack.tracking.result import Result
 from tests.projects.reread import WRITERS
 from tests.projects.scenes import BLUE, RED, truth
 
@@ -120,3 +123,27 @@ def test_a_project_that_could_not_be_migrated_is_not_used(tmp_path):
     away.rename(tmp_path / "aperture.mov")
     with pytest.raises(InputError, match="open that again"):
         project.video.open()
+
+
+def with_results(folder, name, origin, results):
+    """The released project, migrated after these results are written into its first target."""
+    _, stored = released(folder, name)
+    track = stored.target(1).track
+    for frame, (box, score) in results.items():
+        track = track.written(frame, Result(Box(*box), score, False), origin)
+    return migrated(stored.with_target(replace(stored.target(1), track=track))).target(1)
+
+
+def test_the_keyframes_channel_wins_over_a_surer_one(tmp_path):
+    results = {0: ((10, 16, 20, 20), 0.6), 1: ((90, 90, 20, 20), 0.9)}
+    assert with_results(tmp_path, "channels.tif", 4, results).result(0).box == (10, 16, 20, 20)
+
+
+def test_a_target_in_the_hidden_border_is_lost(tmp_path):
+    assert with_results(tmp_path, "aperture.mov", 0, {5: ((2, 30, 10, 10), 0.9)}).result(5).lost
+
+
+def test_an_absence_may_be_typed_with_a_point(tmp_path):
+    path, _ = released(tmp_path, "damaged.mov")
+    path.write_text(path.read_text().replace('"absent": []', '"absent": [[2.0, 3.0]]'))
+    assert load_project(path).target(1).absent == (range(2, 4),)
