@@ -30,8 +30,6 @@ def test_the_shipped_graphs_are_the_shipped_checkpoint(network):
     runtime, examples = OnnxRuntime(SHIPPED_WEIGHTS, 1), example_inputs(network, 3, 224)
     assert runtime.weights.read(CHECKPOINT) and set(examples) == set(GRAPHS)
     for name, inputs in examples.items():
-        if name in ("siammask_write", "siammask_read"):
-            continue
         found = runtime.run(name, *(np.ascontiguousarray(tensor) for tensor in inputs))
         for array, tensor in zip(found, GRAPHS[name](network, *inputs), strict=True):
             error = np.abs(array - tensor.numpy()).mean() / tensor.abs().mean().item()

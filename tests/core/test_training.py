@@ -140,7 +140,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(memory, archive, tmp_pat
         for folder in (tmp_path / "whole", tmp_path / "broken", SHIPPED_WEIGHTS)
     )
     assert all(torch.equal(whole[name], broken[name]) for name in whole)
-    changed = {name.split(".")[0] for name in before if not torch.equal(whole[name], before[name])}
+    changed = {name.split(".")[0] for name in whole if not torch.equal(whole[name], before[name])}
     assert changed == {"attention", "sint"}
 
 

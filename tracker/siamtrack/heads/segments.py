@@ -1,6 +1,6 @@
 """A soft mask at the network's resolution, and its place in the frame."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +16,8 @@ class Segment(NamedTuple):
     tracked: Box  # the target's box at the time
     whole: bool  # the user boxed a whole object, and not a part such as a face
     cells: Box | None  # the mask's box within `logits`, or None if it is empty
+    memory: tuple[Any, ...] = ()  # the head's own record of this mask and earlier ones
+    memory_age: int = 0  # frames since that was added to
 
     @classmethod
     def of(cls, logits: np.ndarray, region: Box, tracked: Box, whole: bool) -> "Segment":
