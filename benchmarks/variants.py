@@ -35,12 +35,12 @@ class Variant:
             self.patches.append(patch.object(method, "tuning", replace(method.tuning, **tuning)))
 
     def init(self, frame, box):
-        return self._changed(self.tracker.init, frame, box)
+        return self.changed(self.tracker.init, frame, box)
 
     def update(self, frame):
-        return self._changed(self.tracker.update, frame)
+        return self.changed(self.tracker.update, frame)
 
-    def _changed(self, method, *arguments):
+    def changed(self, method, *arguments):
         with ExitStack() as stack:
             for change in self.patches:
                 stack.enter_context(change)

@@ -12,6 +12,7 @@ from siamtrack.heads.base import Head, Peak, Response
 from siamtrack.heads.segments import Segment
 from siamtrack.settings import Settings
 from siamtrack.tracking import appearance, redetection, scanning
+from siamtrack.tracking.camera_motion import Thumbnail
 from siamtrack.tracking.loop import FrameLoop
 
 WIDTH, HEIGHT = 1200, 400
@@ -102,18 +103,28 @@ def describe(exemplar):
 
 
 class Script:
-    """Starts on a red thing at HOME. Each call of `show` is a frame."""
+    """Starts on a red thing at HOME. Each call of `show` is a frame.
 
-    def __init__(self, head=None, scene=SCENE, update="auto", redetect="on", **tuning):
+    Without `pixels` the loop keeps no pixel template, so the scripted scores decide alone.
+    """
+
+    def __init__(
+        self, head=None, scene=SCENE, update="auto", redetect="on", pixels=False, **tuning
+    ):
+        self.held = ()
         self.head, self.detector, self.scene = head or ScriptedHead(), ScriptedDetector(), scene
         self.head.tuning, self.gain = replace(self.head.tuning, **tuning), 1
         frame, box = self._frame([Thing()]), Thing().box
         self.loop = FrameLoop(self.head, Settings(update=update, redetect=redetect), frame, box)
+        if not pixels:
+            self.loop.continuity.remember = lambda frame: None
         self.result = self._finish(self.loop.start(frame, box))
 
     def show(self, *things):
         """The verdict on a frame of these things."""
-        self.result = self._finish(self.loop.advance(self._frame(things)))
+        frame = self._frame(things)
+        self.loop.predict(lambda: Thumbnail(frame))
+        self.result = self._finish(self.loop.advance(frame, self.held))
         return self.loop.verdict
 
     def repeat(self, count, *things):

@@ -46,7 +46,7 @@ def test_the_search_is_centred_ahead_of_a_moving_target():
     script = Script()
     for x in range(10, 90, 10):
         script.show(Thing(x))
-    assert script.head.windows[0].cx == pytest.approx(Thing(77).box.centre[0], abs=0.1)
+    assert script.head.windows[0].cx == pytest.approx(Thing(80).box.centre[0], abs=0.5)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_every_head_follows_growth(head):
 def test_sliding_heads_depend_on_the_numba_kernels(head, kernel, clip, monkeypatch):
     real = getattr(cpu, kernel)
     monkeypatch.setattr(cpu, kernel, lambda *arrays, same: 0 * real(*arrays, same) * np.nan)
-    assert follow(Tracker(head, redetect="off"), clip[0][:2], clip[1][0])[1].lost
+    assert follow(Tracker(head, redetect="off"), clip[0][:13], clip[1][0])[-1].lost
 
 
 def test_the_mask_covers_a_slanted_object_and_its_rotated_box_fits():

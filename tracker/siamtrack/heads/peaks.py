@@ -56,3 +56,8 @@ def merge(cells: Iterable[Sequence[float]], window: Window) -> list[Peak]:
         scale = step / total
         peaks.append(Peak(score, left + x * scale, top + y * scale, w * scale, h * scale))
     return peaks
+
+
+def summit_offset(before: float, peak: float, after: float) -> float:
+    """Where two lines of opposite slope through three samples meet, from -0.5 to 0.5."""
+    return (after - before) / (2 * (peak - min(before, after)) + 1e-9)

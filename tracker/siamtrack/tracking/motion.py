@@ -5,11 +5,15 @@ import math
 from siamtrack.crops import Window, step_for
 from siamtrack.geometry import Box
 from siamtrack.heads.base import Peak, Tuning
+from siamtrack.tracking.kalman import Kalman
 
 SMALLEST = 4.0  # frame pixels
 LEAST_VISIBLE = 0.1  # of a box's area
-MOMENTUM = 0.7  # of the velocity, in a prediction
-VELOCITY_RATE = 0.5  # the newest step's share of the velocity
+GATE = 3.0  # deviations of the prediction
+SLACK = 1.5  # crop pixels, added to that deviation
+MOST_UNSIZED = 4  # frames whose change of size one measurement makes up for
+JOLT_MEMORY = 0.8  # of the evidence on the camera's jolts, kept each frame
+JOLT_TRUST = 3.0  # crop pixels: jolts are believed as if one of this size had proved right
 COASTING = 0.9  # of the velocity, kept through each lost frame
 
 
@@ -19,15 +23,36 @@ class Motion:
         if box.w > width or box.h > height:
             box = box.clipped(width, height)
         self.cx, self.cy = self.predicted = box.centre
-        self.vx = self.vy = 0.0
         self._resize(box.w, box.h)
+        self.filter = Kalman(complex(self.cx, self.cy), self.step)
+        self.unsized = 0  # frames since the size was measured
+        self.jolt = self.push = 0j  # the camera's, and as much of it as was believed
+        self.jolt_power = self.jolt_followed = 0.0  # in frame pixels squared
 
     @property
     def box(self) -> Box:
         return Box(self.cx - self.w / 2, self.cy - self.h / 2, self.w, self.h)
 
-    def predict(self) -> None:
-        self.predicted = self._inside(self.cx + MOMENTUM * self.vx, self.cy + MOMENTUM * self.vy)
+    @property
+    def expected(self) -> Peak:
+        return Peak(1.0, *self.predicted, self.w, self.h)
+
+    @property
+    def gate(self) -> float:
+        """Crop pixels from the prediction, within which the target's own motion keeps it."""
+        return GATE * math.sqrt(self.filter.place_variance + SLACK**2)
+
+    def predict(self, jolt: complex) -> None:
+        """The camera's jolts count as far as the target has been seen to move with them.
+
+        They can be wrong, on water for instance, and a target that the camera follows has none.
+        """
+        trust = (JOLT_TRUST * self.step) ** 2
+        gain = (self.jolt_followed + trust) / (self.jolt_power + trust)
+        self.jolt, self.push = jolt, min(max(gain, 0.0), 1.0) * jolt
+        self.filter.step, self.unsized = self.step, min(self.unsized + 1, MOST_UNSIZED)
+        self.filter.predict(self.push)
+        self.predicted = self._inside(self.filter.place.real, self.filter.place.imag)
 
     def window(self, side: int) -> Window:
         return Window(*self.predicted, self.step, side, side)
@@ -53,26 +78,38 @@ class Motion:
         inside = peak.box.clipped(self.width, self.height)
         return inside.w * inside.h > LEAST_VISIBLE * peak.w * peak.h
 
+    def move(self, peak: Peak, noise: float = 0.0) -> None:
+        """`noise` is in crop pixels, for a peak that may blend two objects."""
+        self.cx, self.cy = self._inside(peak.cx, peak.cy)
+        place = complex(self.cx, self.cy)
+        followed = (place - self.filter.place + self.push) * self.jolt.conjugate()
+        self.jolt_followed = JOLT_MEMORY * self.jolt_followed + followed.real
+        self.jolt_power = JOLT_MEMORY * self.jolt_power + abs(self.jolt) ** 2
+        self.filter.update(place, noise)
+
     def follow(self, peak: Peak) -> None:
-        x, y = self._inside(peak.cx, peak.cy)
-        self.vx += VELOCITY_RATE * (x - self.cx - self.vx)
-        self.vy += VELOCITY_RATE * (y - self.cy - self.vy)
-        self.cx, self.cy = x, y
-        rate = self.tuning.size_rate * self.shape_fit(peak) * peak.score
+        """Moves to the peak, and part of the way to its size."""
+        self.move(peak)
+        kept = 1 - self.tuning.size_rate * self.shape_fit(peak) * peak.score
+        rate, self.unsized = 1 - kept**self.unsized, 0
         self._resize(self.w * (peak.w / self.w) ** rate, self.h * (peak.h / self.h) ** rate)
 
-    def coast(self, peak: Peak | None) -> None:
+    def coast(self, peak: Peak | None = None) -> None:
         """While lost: go to a faint peak, or else to the prediction. The size is frozen."""
         self.cx, self.cy = self._inside(peak.cx, peak.cy) if peak else self.predicted
-        self.vx, self.vy = COASTING * self.vx, COASTING * self.vy
+        self.filter.place = complex(self.cx, self.cy)
+
+    def slow_down(self, scene: complex) -> None:
+        """Towards the scene's own velocity."""
+        self.filter.velocity = scene + COASTING * (self.filter.velocity - scene)
 
     def correct(self, box: Box) -> None:
         self.cx, self.cy = self._inside(*box.centre)
         self._resize(box.w, box.h)
 
-    def restart(self, peak: Peak) -> None:
+    def restart(self, peak: Peak, velocity: complex = 0j) -> None:
         self.correct(peak.box)
-        self.vx = self.vy = 0.0
+        self.filter = Kalman(complex(self.cx, self.cy), self.step, velocity)
 
     def _inside(self, x: float, y: float) -> tuple[float, float]:
         return min(max(x, 0.0), self.width), min(max(y, 0.0), self.height)

@@ -14,6 +14,7 @@ from siamtrack.heads.attention import Memory
 from siamtrack.heads.base import Peak
 from siamtrack.runtime.base import Steps
 from siamtrack.tracking.appearance import Appearance
+from siamtrack.tracking.neighbours import Neighbours
 from siamtrack.tracking.scanning import CLOSE_UP, DETECTOR, refine, tiles
 
 TILE = 448  # crop pixels
@@ -24,6 +25,7 @@ COLOUR_PLACES = 7  # blobs of the target's colours; every search looks at the be
 COLOUR_CYCLE = 3  # searches that share out the other blobs
 MOST_PEAKS = 3  # proposals from one window
 PROPOSAL_SCORE = 0.2  # a score
+HELD = 0.25  # of two boxes' summed sizes: a proposal this near a neighbour is that neighbour
 LEAST_MERIT = 0.42  # a quality
 
 SIZE_PENALTY = 0.2  # in quality, at the most
@@ -40,7 +42,10 @@ CLEAR_MARGIN = 0.2  # in likeness over every lookalike, for no penalty
 class Redetector:
     """The search of one lost stretch."""
 
-    def __init__(self, appearance: Appearance, last: Box, width: int, height: int) -> None:
+    def __init__(
+        self, appearance: Appearance, last: Box, width: int, height: int, neighbours: Neighbours
+    ) -> None:
+        self.neighbours = neighbours
         self.appearance, self.last, self.width, self.height = appearance, last, width, height
         self.age = 0  # frames since the loss
         self.searches = self.scales_begun = 0
@@ -91,6 +96,7 @@ class Redetector:
         def merit(peak: Peak) -> float:
             return self._quality(frame, peak) - (self._change_penalty(peak) if penalise else 0)
 
+        proposals = [peak for peak in proposals if not self.neighbours.within(peak, HELD)]
         if not proposals:
             return None
         least = LEAST_MERIT if least is None else least

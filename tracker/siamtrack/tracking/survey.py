@@ -18,9 +18,9 @@ class Survey:
         self.head, self.motion, self.appearance = head, motion, appearance
         self.wait, self.gap = 0, FIRST_GAP
 
-    def tick(self) -> bool:
-        """Counts an accepted frame, and says whether a survey is due."""
-        self.wait -= 1
+    def tick(self, frames: int) -> bool:
+        """Counts accepted frames, and says whether a survey is due."""
+        self.wait -= frames
         return self.wait <= 0
 
     def run(self, template: Any, frame: np.ndarray, target: Peak) -> Steps[None]:

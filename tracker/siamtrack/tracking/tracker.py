@@ -1,8 +1,8 @@
 """The public face of the frame loop."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -10,13 +10,17 @@ from typing import Any, Self
 import numpy as np
 
 from siamtrack.errors import InputError
-from siamtrack.geometry import Box, checked_box, overlap
+from siamtrack.geometry import Box, checked_box
+from siamtrack.heads.base import Peak
 from siamtrack.heads.registry import REGISTRY
 from siamtrack.runtime.base import Runtime, Steps
 from siamtrack.runtime.loading import runtime_for
 from siamtrack.settings import SHIPPED_WEIGHTS, Settings
+from siamtrack.tracking.camera_motion import Thumbnail
+from siamtrack.tracking.exclusion import Exclusion
 from siamtrack.tracking.frames import Levels, as_bgr, steady_levels
 from siamtrack.tracking.loop import FrameLoop
+from siamtrack.tracking.neighbours import Claim
 from siamtrack.tracking.result import HeatMap, Result
 from siamtrack.tracking.witnesses import Witnesses
 
@@ -39,6 +43,7 @@ class Tracker:
         self._runtime = runtime_for(self.settings)
         self._loop: FrameLoop | None = None
         self._witnesses: Witnesses | None = None
+        self._exclusion = Exclusion()
         self._levels: Levels | None = None
 
     @classmethod
@@ -57,21 +62,22 @@ class Tracker:
             witnesses = Witnesses(loop, self.settings, frame, checked)
             self._runtime.finish([witnesses.start(frame, checked)])
         self._loop, self._witnesses, self._levels = loop, witnesses, levels
+        self._exclusion = Exclusion()
         return result
 
     def update(self, frame: np.ndarray) -> Result:
         """Find the object in the next frame."""
-        self._levels = steady_levels(frame, self._levels)
-        return self._runtime.finish([self._advance(as_bgr(frame, self._levels))])[0]
+        return update_all([self], frame)[0]
 
-    def correct(self, box: Iterable[float]) -> None:
-        """The target is in `box` on the last frame. Unlike `init`, this forgets nothing."""
-        if self._loop is None:
-            raise InputError("call init with a frame and a box before correct")
-        height, width, _ = self._loop.shape
+    def correct(self, box: Iterable[float], frame: np.ndarray | None = None) -> None:
+        """The target is in `box` on the last frame. Unlike `init`, this forgets nothing.
+
+        Given that `frame`, it also learns how the target looks there.
+        """
+        shown = None if frame is None else as_bgr(frame, self._levels)
+        height, width, _ = self._started(shown, "correct").shape
         checked = checked_box(box, width, height)
-        for loop in self._witnesses.loops if self._witnesses else [self._loop]:
-            loop.correct(checked)
+        self._runtime.finish([loop.correct(checked, shown) for loop in self._loops])
 
     @property
     def exemplars(self) -> list[np.ndarray]:
@@ -95,40 +101,77 @@ class Tracker:
         """A shallow copy would share the track, so that updating one would move the other."""
         return deepcopy(self)
 
-    def _advance(self, frame: np.ndarray) -> Steps[Result]:
+    @property
+    def _loops(self) -> list[FrameLoop]:
+        return self._witnesses.loops if self._witnesses else [self._started(None, "update")]
+
+    def _started(self, frame: np.ndarray | None, action: str) -> FrameLoop:
         if self._loop is None:
-            raise InputError("call init with a frame and a box before update")
-        if frame.shape != self._loop.shape:
+            raise InputError(f"call init with a frame and a box before {action}")
+        if frame is not None and frame.shape != self._loop.shape:
             (height, width, _), (first_height, first_width, _) = frame.shape, self._loop.shape
             raise InputError(
                 f"this frame is {width}x{height} and the first was {first_width}x{first_height}"
             )
-        result = yield from self._loop.advance(frame)
-        return (yield from self._witnesses.check(frame, result)) if self._witnesses else result
+        return self._loop
+
+    def _advance(self, frame: np.ndarray, held: Sequence[Claim]) -> Steps[Result]:
+        result = yield from self._loops[0].advance(frame, held)
+        if self._witnesses:
+            result = yield from self._witnesses.check(frame, result, held)
+        return result
 
 
 def update_all(trackers: Sequence[Tracker], frame: np.ndarray) -> list[Result]:
     """`update` for several targets: side by side on their `threads`, or in one batch on a GPU."""
-    shown = cache(partial(as_bgr, frame))
-    groups: dict[Runtime, dict[int, Steps[Result]]] = {}
-    for index, tracker in enumerate(trackers):
-        tracker._levels = steady_levels(frame, tracker._levels)
-        groups.setdefault(tracker._runtime, {})[index] = tracker._advance(shown(tracker._levels))
-    results: dict[int, Result] = {}
-    for runtime, tasks in groups.items():
-        results.update(zip(tasks, runtime.finish(list(tasks.values())), strict=True))
-    return [results[index] for index in range(len(trackers))]
+    return _finish(trackers, _predict(trackers, frame), [()] * len(trackers))
 
 
 def update_together(
     trackers: Sequence[Tracker], frame: np.ndarray, held: Mapping[Hashable, Box] | None = None
 ) -> list[Result]:
-    """As `update_all`, but a target on the same object as another is doubtful."""
-    results = update_all(trackers, frame)
-    boxes = [*(result.box for result in results if not result.lost), *(held or {}).values()]
-    return [
-        replace(result, doubtful=True)
-        if not result.lost and (overlap(result.box, boxes) > 0.5).sum() > 1
-        else result
-        for result in results
+    """As `update_all`, but targets that began apart keep off each other's objects.
+
+    `held` has this frame's boxes of any other targets, each under a key that stays the same.
+    """
+    frames = _predict(trackers, frame)
+    loops = [tracker._loops[0] for tracker in trackers]
+    own = [loop.claim for loop in loops]
+    claims = {key: Claim(Peak.on(Box(*box), math.inf)) for key, box in (held or {}).items()}
+    for tracker, loop, claim in zip(trackers, loops, own, strict=True):
+        if loop.following:
+            claims[tracker._exclusion.key] = claim
+    rivals = [
+        tracker._exclusion.rivals(claim, claims)
+        for tracker, claim in zip(trackers, own, strict=True)
     ]
+    return _finish(trackers, frames, rivals)
+
+
+def _predict(trackers: Sequence[Tracker], frame: np.ndarray) -> list[np.ndarray]:
+    """Gives the frame as each tracker reads it. No tracker moves unless all can."""
+    shown: dict[Levels | None, np.ndarray] = {}
+    levels = [steady_levels(frame, tracker._levels) for tracker in trackers]
+    for tracker, own in zip(trackers, levels, strict=True):
+        if own not in shown:
+            shown[own] = as_bgr(frame, own)
+        tracker._started(shown[own], "update")
+    thumbnails = {own: cache(partial(Thumbnail, picture)) for own, picture in shown.items()}
+    for tracker, own in zip(trackers, levels, strict=True):
+        tracker._levels = own
+        for loop in tracker._loops:
+            loop.predict(thumbnails[own])
+    return [shown[own] for own in levels]
+
+
+def _finish(
+    trackers: Sequence[Tracker], frames: list[np.ndarray], held: Sequence[Sequence[Claim]]
+) -> list[Result]:
+    groups: dict[Runtime, dict[int, Steps[Result]]] = {}
+    for index, tracker in enumerate(trackers):
+        task = tracker._advance(frames[index], held[index])
+        groups.setdefault(tracker._runtime, {})[index] = task
+    results: dict[int, Result] = {}
+    for runtime, tasks in groups.items():
+        results.update(zip(tasks, runtime.finish(list(tasks.values())), strict=True))
+    return [results[index] for index in range(len(trackers))]

@@ -25,10 +25,10 @@ class ExemplarUpkeep:
     def start(self) -> Steps[None]:
         self.template = yield from self.head.embed(self.appearance.first)
 
-    def tick(self, accepted: Candidate) -> bool:
-        """Counts an accepted frame, and says whether to refresh from it."""
+    def tick(self, accepted: Candidate, frames: int) -> bool:
+        """Counts accepted frames, and says whether to refresh from the last."""
         tuning = self.tuning
-        self.age += 1
+        self.age += frames
         if tuning.refresh_every is None:
             return False
         # A falling score with the same colours is a change of pose, so the exemplar is stale.

@@ -3,7 +3,9 @@
 A second tracker that disagrees is a far better alarm than a low score.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -12,12 +14,14 @@ from siamtrack.heads.registry import REGISTRY
 from siamtrack.runtime.base import Steps
 from siamtrack.settings import Settings
 from siamtrack.tracking.loop import FrameLoop
+from siamtrack.tracking.neighbours import Claim
 from siamtrack.tracking.result import Result
 
 # Heads, and whether their exemplars are renewed. They should fail in different ways.
 WITNESSES = (("siamrpn", "auto"), ("attention", "off"))
-AGREEMENT = 0.2  # an overlap
-OUTVOTED = 4  # frames in a row on which all the others agree, before a tracker is moved to them
+AGREEMENT = 0.2  # an overlap, under which a witness disputes the track
+UNANIMITY = 0.5  # an overlap, above which two trackers can outvote the third
+OUTVOTED = 15  # frames in a row, before a tracker is moved to the others' box
 
 
 class Witnesses:
@@ -32,18 +36,38 @@ class Witnesses:
         for loop in self.loops[1:]:
             yield from loop.start(frame, box)
 
-    def check(self, frame: np.ndarray, result: Result) -> Steps[Result]:
+    def check(self, frame: np.ndarray, result: Result, held: Sequence[Claim]) -> Steps[Result]:
         results = [result]
         for loop in self.loops[1:]:
-            results.append((yield from loop.advance(frame)))
-        objections = [other for other in results[1:] if not _agree(result, other)]
+            results.append((yield from loop.advance(frame, held)))
+        yield from self._mend(frame, results)
+        # A witness that keeps its first exemplar often loses a target that has merely changed.
+        objections = [
+            other
+            for other, loop in zip(results[1:], self.loops[1:], strict=True)
+            if not _agree(result, other, AGREEMENT) and (loop.upkeep.enabled or not other.lost)
+        ]
+        if not objections:
+            return result
         alternatives = (
             *result.alternatives,
             *(other.box for other in objections if not other.lost),
         )
-        doubtful = not result.lost and (result.doubtful or bool(objections))
-        return replace(result, doubtful=doubtful, alternatives=alternatives)
+        return replace(result, doubtful=not result.lost, alternatives=alternatives)
+
+    def _mend(self, frame: np.ndarray, results: list[Result]) -> Steps[None]:
+        """A tracker that all the others keep outvoting starts again from their box."""
+        for index, (loop, own) in enumerate(zip(self.loops, results, strict=True)):
+            others = results[:index] + results[index + 1 :]
+            outvoted = not _agree(own, others[0], AGREEMENT) and all(
+                _agree(*pair, UNANIMITY) and not pair[0].doubtful
+                for pair in combinations(others, 2)
+            )
+            self.outvoted[index] = (self.outvoted[index] + 1) * outvoted
+            if self.outvoted[index] == OUTVOTED:
+                self.outvoted[index] = 0
+                yield from loop.correct(others[0].box, frame)
 
 
-def _agree(first: Result, second: Result) -> bool:
-    return not (first.lost or second.lost) and bool(overlap(first.box, second.box) > AGREEMENT)
+def _agree(first: Result, second: Result, least: float) -> bool:
+    return not (first.lost or second.lost) and bool(overlap(first.box, second.box) > least)
