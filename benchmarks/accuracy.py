@@ -63,7 +63,9 @@ def report(runs: list[Run], rows: Rows) -> None:
             if any(run.name not in found for run in group):
                 continue
             values, parts = estimate(np.array([tally(r, found[r.name]) for r in group]), videos)
-            changes = cells(values - first[0], parts - first[1], "+") if first else [""] * 3
+            changes = (
+                cells(values - first[0], parts - first[1], "+") if first else [""] * len(values)
+            )
             table.append([name, *cells(values, parts), *changes])
             first = first or (values, parts)
         print_table(["Tracker", *MEASURES, *(f"{name}, change" for name in MEASURES)], table)

@@ -7,14 +7,20 @@ from siamtrack.evaluation.metrics import success_curve
 from siamtrack.geometry import overlap
 
 WRONG, RIGHT = 0.1, 0.5  # overlaps
-MEASURES = {"AUC": "{:{}.3f}", "Sure and wrong": "{:{}.2%}", "Right but lost": "{:{}.2%}"}
+MEASURES = {
+    "AUC": "{:{}.3f}",
+    "Sure and wrong": "{:{}.2%}",
+    "Right but lost": "{:{}.2%}",
+    "Wrong and not flagged": "{:{}.2%}",
+    "Right but flagged": "{:{}.2%}",
+}
 
 
 def tally(run: Run, rows: np.ndarray) -> np.ndarray:
     """Each measure's numerator and denominator for one run. In the AUC, runs weigh the same."""
     known = np.isfinite(run.truth[1:, 0])
     overlaps, lost = overlap(rows[known, :4], run.truth[1:][known]), rows[known, 5] > 0
-    right = overlaps > RIGHT
+    right, flagged = overlaps > RIGHT, rows[known, 5:].any(1)  # lost or doubtful
     # A sparse track's boxes stand for the frames between them too.
     frames = len(rows)
     return np.array(
@@ -22,6 +28,8 @@ def tally(run: Run, rows: np.ndarray) -> np.ndarray:
             (success_curve(overlaps).mean(), 1),
             (((overlaps < WRONG) & ~lost).mean() * frames, frames),
             ((right & lost).mean() * frames, right.mean() * frames),
+            (((overlaps < WRONG) & ~flagged).mean() * frames, frames),
+            ((right & flagged).mean() * frames, right.mean() * frames),
         ]
     )
 

@@ -64,7 +64,8 @@ def plan(sequence: Sequence, extra: list[dict[int, list[float]]]) -> list[Run]:
 
 
 def follow(tracker, run: Run, frames: list[np.ndarray]) -> np.ndarray:
-    """A row for each update: x, y, w, h, score, lost."""
+    """A row for each update: x, y, w, h, score, lost, doubtful."""
     tracker.init(frames[run.frames[0]], run.truth[0])
     results = (tracker.update(frames[at]) for at in run.frames[1:])
-    return np.array([(*result.box, result.score, result.lost) for result in results], np.float32)
+    rows = [(*r.box, r.score, r.lost, getattr(r, "doubtful", False)) for r in results]
+    return np.array(rows, np.float32)

@@ -1,11 +1,13 @@
 """The rules for pixel matches, neighbours and other targets, on a scripted head."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from siamtrack.heads.base import Peak
 from siamtrack.tracking.neighbours import Claim
 from siamtrack.tracking.states import State, Verdict
-from tests.core.scripted import OTHER_SCENE, Script, ScriptedMaskHead, Thing, lost_script
+from tests.core.scripted import HOME, OTHER_SCENE, Script, ScriptedMaskHead, Thing, lost_script
 
 UNSEEN = Thing(score=0)  # in plain view, and missed by the head
 
@@ -161,3 +163,134 @@ def test_a_find_is_doubtful_until_it_is_confirmed():
     assert script.result.doubtful
     script.repeat(3, Thing(400))
     assert not script.result.doubtful
+
+
+def matching(script, *matches):
+    """Scripts the pixel template too: it finds these things, with their scores as correlations."""
+    peaks = [Peak.on(thing.box, thing.score) for thing in matches]
+    script.loop.continuity.template = SimpleNamespace(
+        matches=lambda *_: peaks, best_match=lambda *_: peaks[0]
+    )
+    return script
+
+
+@pytest.mark.parametrize(("score", "skipped"), [(0.9, True), (0.85, False)])
+def test_only_a_close_match_skips_the_head(score, skipped):
+    script = Script(pixels=True)
+    script.show(Thing())
+    verdict = matching(script, Thing(score=score)).show(Thing())
+    assert (verdict is Verdict.UNCHANGED) == skipped
+
+
+@pytest.mark.parametrize(
+    ("score", "beside", "verdict"),
+    [(0.85, 200, Verdict.IN_PLACE), (0.7, 200, Verdict.WEAK), (0.7, 45, Verdict.IN_PLACE)],
+)
+def test_a_partial_match_will_do_only_where_a_neighbour_overlaps(score, beside, verdict):
+    script = matching(settled(), Thing(score=score))
+    script.held = held(Thing(beside))
+    assert script.show(UNSEEN) is verdict
+
+
+def test_frames_beside_a_neighbour_do_not_use_up_the_pixels_time():
+    script = settled()
+    script.held = held(Thing(45))
+    script.repeat(15, UNSEEN)
+    script.held = ()
+    assert script.show(UNSEEN) is Verdict.IN_PLACE
+
+
+def test_a_match_that_is_a_neighbours_is_not_taken():
+    script = matching(Script(), Thing(20, 0.95))
+    script.held = held(Thing(20), score=0.1)
+    assert script.show() is Verdict.HIDDEN
+
+
+@pytest.mark.parametrize(
+    ("other", "count"), [(Thing(90, 0.9), 1), (Thing(90, 0.7), 0), (Thing(90, 0.9, stain=1), 0)]
+)
+def test_a_lookalike_matches_closely_and_has_the_targets_colours(other, count):
+    script = matching(settled(), Thing(), other)
+    script.show(Thing(score=0.6), other._replace(score=0))
+    assert len(script.loop.neighbours.tracks) == count
+
+
+def test_after_one_lookalike_the_next_is_noticed_even_on_clear_frames():
+    script = settled(Thing(200, 0), frames=1)
+    script.repeat(17, Thing())
+    assert not script.loop.neighbours.tracks and script.loop.camera.thumbnail
+    script.repeat(4, Thing(), Thing(-110, 0))
+    assert len(script.loop.neighbours.tracks) == 1
+
+
+def test_a_track_ends_where_another_target_is_and_takes_no_distant_peak():
+    script = settled(Thing(90, 0))
+    script.show(Thing(), Thing(-90, 0))
+    assert sorted(round(t.last.cx - HOME[0]) for t in script.loop.neighbours.tracks) == [-90, 90]
+    script.held = held(Thing(90))
+    script.show(Thing())
+    assert len(script.loop.neighbours.tracks) == 1
+
+
+def test_one_lookalike_gets_one_track():
+    script = matching(settled(), Thing(), Thing(90, 0.95), Thing(98, 0.9))
+    script.show(Thing(score=0.6), Thing(94, 0))
+    assert len(script.loop.neighbours.tracks) == 1
+
+
+def test_the_cameras_jolt_moves_the_target_and_its_lookalikes():
+    script = settled(Thing(90, 0))
+    script.loop.camera.advance = lambda thumbnail: None
+    script.loop.camera.jolt = 40
+    assert script.show(Thing(40), Thing(130, 0)) is Verdict.ACCEPTED
+    assert script.sides == [128] and len(script.loop.neighbours.tracks) == 1
+
+
+def test_a_lost_target_comes_to_rest_in_the_scene():
+    script = Script()
+    script.loop.camera.advance = lambda thumbnail: None
+    script.loop.camera.shift = 5
+    script.repeat(30)
+    before = script.x
+    script.show()
+    assert script.x - before == pytest.approx(5, abs=0.3)
+
+
+def test_a_mask_holds_nothing_under_a_neighbour():
+    script = matching(Script(ScriptedMaskHead()), Thing())
+    script.held = held(Thing(45))
+    assert script.show(UNSEEN) is Verdict.IN_PLACE
+
+
+def test_a_partial_match_moves_the_box_but_hardly_the_velocity():
+    script = matching(settled(), Thing(6, 0.6))
+    script.held = held(Thing(50))
+    assert script.show(UNSEEN) is Verdict.IN_PLACE and script.x == 6
+    assert abs(script.loop.motion.filter.velocity) < 1
+
+
+def test_the_head_looks_at_every_frame_while_a_find_is_in_doubt():
+    script = lost_script(pixels=True)
+    assert Verdict.UNCHANGED not in script.repeat(9, Thing(400, detected=0.6))
+
+
+@pytest.mark.parametrize(("x", "kept"), [(55, True), (400, False)])
+def test_a_small_correction_keeps_the_velocity(x, kept):
+    script = Script()
+    for place in range(10, 60, 10):
+        script.show(Thing(place))
+    list(script.loop.correct(Thing(x).box, None))
+    script.show()
+    assert script.x == pytest.approx(x + 10 * kept, abs=1)
+
+
+def test_pixels_do_not_hold_a_find_that_the_head_has_not_confirmed():
+    script = lost_script(pixels=True)
+    assert script.show(Thing(400)) is Verdict.REDETECTED
+    assert script.show(Thing(400, 0)) is Verdict.WEAK
+
+
+def test_a_small_target_that_outruns_the_window_is_found_at_once_and_keeps_its_speed():
+    script = Script(widest=224)
+    assert script.show(Thing(200)) is Verdict.REDETECTED and not script.result.refound
+    assert script.show(Thing(400)) is Verdict.ACCEPTED

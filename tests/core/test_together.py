@@ -1,5 +1,6 @@
 """Several targets, corrections, and the careful mode."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import cv2
@@ -149,3 +150,4 @@ def test_a_tracker_that_both_others_outvote_for_long_is_moved_to_them():
     assert checked(HERE, THERE, THERE, frames=OUTVOTED)[1] == [(0, THERE.box)]
     assert checked(HERE, LOST, HERE, frames=OUTVOTED)[1] == [(1, HERE.box)]
     assert checked(HERE, THERE, LOST, frames=OUTVOTED)[1] == []
+    assert checked(HERE, replace(THERE, doubtful=True), THERE, frames=OUTVOTED)[1] == []

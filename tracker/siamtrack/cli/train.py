@@ -15,7 +15,7 @@ from siamtrack.training.plan import Plan
 
 def require_torch() -> None:
     if not all(map(find_spec, ("torch", "safetensors", "onnx"))):
-        raise InputError('this command needs torch: in the checkout, run pip install ".[torch]"')
+        raise InputError("this command needs torch: pip install 'siamtrack[torch]'")
 
 
 def weights_path(name: str) -> Path:

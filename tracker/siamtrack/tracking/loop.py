@@ -236,7 +236,7 @@ class FrameLoop:
             self.recheck = Recheck(self.redetector, self.upkeep.template)
         moved = complex(found.cx, found.cy) - complex(*self.redetector.last.centre)
         self.motion.restart(found, (self.camera.shift or 0j) if lost else moved / self.misses)
-        self.continuity.remember(frame)
+        self.continuity.remember(None)  # pixels would hold a wrong find as well as a right one
         return found
 
     def _outran(self, candidate: Candidate | None) -> bool:
@@ -259,7 +259,7 @@ class FrameLoop:
             return False
         self.upkeep.restore(recheck.template, recheck.redetector.appearance)
         self.motion.restart(better)
-        self.continuity.remember(frame)
+        self.continuity.remember(None)
         return True
 
     def _coast(self, candidate: Candidate | None) -> float:

@@ -60,8 +60,8 @@ class Witnesses:
         for index, (loop, own) in enumerate(zip(self.loops, results, strict=True)):
             others = results[:index] + results[index + 1 :]
             outvoted = not _agree(own, others[0], AGREEMENT) and all(
-                _agree(*pair, UNANIMITY) and not pair[0].doubtful
-                for pair in combinations(others, 2)
+                _agree(first, second, UNANIMITY) and not (first.doubtful or second.doubtful)
+                for first, second in combinations(others, 2)
             )
             self.outvoted[index] = (self.outvoted[index] + 1) * outvoted
             if self.outvoted[index] == OUTVOTED:
