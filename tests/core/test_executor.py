@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from siamtrack.errors import InputError, SiamtrackError
-from siamtrack.executor import open_executor
+from siamtrack.executor import default_workers, open_executor
 from siamtrack.files import replacing
 from siamtrack.settings import SHIPPED_WEIGHTS, Settings
 
@@ -117,3 +117,8 @@ def test_a_scheduler_that_goes_away_is_named(cluster, monkeypatch):
         work = executor.submit(abs, -3)
         cluster.close()
         work.result(60)
+
+
+def test_a_gpu_gets_one_process_and_threads_share_out_the_cores(monkeypatch):
+    monkeypatch.setattr("siamtrack.executor.core_count", lambda: 8)
+    assert [default_workers(*asked) for asked in (("cuda", 1), ("cpu", 1), ("cpu", 3))] == [1, 8, 2]

@@ -29,6 +29,11 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def default_workers(device: str, threads: int) -> int:
+    """Every process on a GPU would hold a context of its own, and they would only take turns."""
+    return 1 if device == "cuda" else max(core_count() // max(threads, 1), 1)
+
+
 def open_executor(
     workers: int | None = None, scheduler: str | None = None
 ) -> AbstractContextManager[Executor]:

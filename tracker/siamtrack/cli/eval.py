@@ -77,7 +77,7 @@ def command(
     from siamtrack.evaluation.report.summary import summary_json, summary_text
     from siamtrack.evaluation.results.base import write_text
     from siamtrack.evaluation.scoring import choose_protocols
-    from siamtrack.executor import core_count, open_executor
+    from siamtrack.executor import default_workers, open_executor
 
     names = [name.strip().lower() for given in head or HEADS[:1] for name in given.split(",")]
     options = {"device": device, "threads": threads, "update": update, "redetect": redetect}
@@ -92,8 +92,8 @@ def command(
     title = dataset.resolve().name
     out = out or Path(f"eval-{title}")
     units = study.plan(sequences, specs, protocols, out)
-    if workers is None:  # one GPU is better kept to one process
-        workers = 1 if device.lower() == "cuda" else max(core_count() // max(threads, 1), 1)
+    if workers is None:
+        workers = default_workers(device.lower(), threads)
     try:
         with open_executor(workers, scheduler) as executor, progress_bar("Frames") as progress:
             study.claim(out, units, dataset, force)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from siamtrack.errors import OutputError, SiamtrackError
-from siamtrack.executor import core_count, open_executor
+from siamtrack.executor import default_workers, open_executor
 from siamtrack.files import Guard, check_output
 from siamtrack.jobs.ledger import Ledger, Stamp, stamp_of
 from siamtrack.jobs.run import run_job
@@ -91,7 +91,11 @@ def _drain(
     queue: deque[tuple[str, Job]], ledger: Ledger, workers: int | None, scheduler: str | None
 ) -> Generator[Outcome, None, list[tuple[str, Job]]]:
     """Runs the queue until it is empty or a worker dies. Returns the jobs then running."""
-    count = min(core_count() if workers is None else workers, len(queue))
+    if workers is None:
+        workers = min(
+            default_workers(job.settings.device, job.settings.threads) for _, job in queue
+        )
+    count = min(workers, len(queue))
     at_once = MOST_ON_CLUSTER if scheduler else count
     running: dict[Future[Outcome], tuple[str, Job]] = {}
     with open_executor(count, scheduler) as executor:
