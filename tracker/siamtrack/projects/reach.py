@@ -89,6 +89,7 @@ def _spread(ends: np.ndarray, steps: np.ndarray, times: np.ndarray) -> np.ndarra
     size = np.sqrt(ends[:, 2:].prod(1).max())
     speed = np.abs(steps).max(1).mean() if len(steps) else 0.0
     time = np.abs(times).min(1, keepdims=True)
-    wandering = (STEPS * speed + SIZES * size) * np.sqrt(time)
+    # With one end only, nothing shows that the target stayed near: it may have left at a run.
+    wandering = (STEPS * speed + SIZES * size) * (np.sqrt(time) if len(ends) == 2 else time)
     radius = MARGIN * size + np.maximum(wandering, speed * time)
     return np.hstack([ends[:, :2].min(0) - radius, (ends[:, :2] + ends[:, 2:]).max(0) + radius])
