@@ -111,3 +111,9 @@ def test_a_box_is_joined_with_its_neighbours_and_padded_more_if_unsure(letter, p
     track = track_of(f"l4 {letter} l4", speed=10)
     region = Cover([track], (1280, 720)).region(track, 5, None)
     assert region.corners == (430 - padding, 400 - padding, 490 + padding, 420 + padding)
+
+
+def test_the_reach_holds_a_still_target_that_runs_off_and_is_never_found():
+    reach, gone = track_of("l20 -100").reach[21:], 5 * np.arange(1, 101)[:, None]
+    assert (reach[:, :2] < 400 - gone).all() and (reach[:, 2:] > 420 + gone).all()
+    assert np.ptp(track_of("l20 -100 L l20").reach[70]) < 200

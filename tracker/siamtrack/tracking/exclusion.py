@@ -16,15 +16,14 @@ class Exclusion:
         self.apart: dict[Hashable, bool] = {}  # each other target, as it was when first met
 
     def rivals(self, own: Claim, others: Mapping[Hashable, Claim]) -> list[Claim]:
+        """`others` may include `own`, which is nested in itself."""
         for key in others.keys() - self.apart.keys():
             self.apart[key] = not _nested(own.peak.box, others[key].peak.box)
         area, most = own.peak.w * own.peak.h, 2 * math.log(SIZE_RATIO)
         return [
             other
             for key, other in others.items()
-            if other is not own
-            and self.apart[key]
-            and abs(math.log(other.peak.w * other.peak.h / area)) < most
+            if self.apart[key] and abs(math.log(other.peak.w * other.peak.h / area)) < most
         ]
 
 
