@@ -133,11 +133,18 @@ def test_a_target_that_never_comes_out_is_sought():
     assert script.loop.state is State.LOST
 
 
-def test_nothing_is_learned_while_a_neighbour_overlaps():
+@pytest.mark.parametrize(("score", "grows"), [(0.7, False), (0.8, True)])
+def test_while_a_neighbour_overlaps_only_a_clear_match_teaches_and_only_the_size(score, grows):
     script = Script()
     script.held = held(Thing(40))
-    assert set(script.repeat(25, Thing(size=64))) == {Verdict.ACCEPTED}
-    assert (len(script.template), script.result.box.w) == (1, 56)
+    assert set(script.repeat(25, Thing(score=score, size=64))) == {Verdict.ACCEPTED}
+    assert (len(script.template), script.result.box.w > 56) == (1, grows)
+
+
+def test_a_clear_target_is_not_doubtful_for_touching_another():
+    script = settled()
+    script.held = held(Thing(50))
+    assert script.show(Thing()) is Verdict.ACCEPTED and not script.result.doubtful
 
 
 @pytest.mark.parametrize(("score", "lost"), [(0.9, True), (0.7, False)])

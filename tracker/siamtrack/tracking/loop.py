@@ -151,7 +151,7 @@ class FrameLoop:
         crowded = self.neighbours.tracks or self.continuity.crowded
         if following and (crowded or not (expected and clear)):
             match = self.continuity.review(frame, accepted, covered)
-        if match and self.neighbours.outrank(match, self.score):
+        if match and ((expected and clear) or self.neighbours.outrank(match, self.score)):
             match = None
         if match:
             self.verdict = Verdict.IN_PLACE
@@ -190,7 +190,10 @@ class FrameLoop:
         peak, frames, self.skipped = candidate.peak, self.skipped + 1, 0
         self.masks.propagated = 0
         if self.neighbours.within(peak, MIXED):  # learning now would learn the neighbour too
-            self.motion.move(peak, MIXED_NOISE)
+            if candidate.score > self.tuning.unmistakable:
+                self.motion.follow(peak, MIXED_NOISE)
+            else:  # the size may be that of both
+                self.motion.move(peak, MIXED_NOISE)
             return candidate.score
         self.motion.follow(peak)
         self.appearance.colours.learn(candidate.colours, candidate.score)

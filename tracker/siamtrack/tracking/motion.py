@@ -87,9 +87,9 @@ class Motion:
         self.jolt_power = JOLT_MEMORY * self.jolt_power + abs(self.jolt) ** 2
         self.filter.update(place, noise)
 
-    def follow(self, peak: Peak) -> None:
+    def follow(self, peak: Peak, noise: float = 0.0) -> None:
         """Moves to the peak, and part of the way to its size."""
-        self.move(peak)
+        self.move(peak, noise)
         kept = 1 - self.tuning.size_rate * self.shape_fit(peak) * peak.score
         rate, self.unsized = 1 - kept**self.unsized, 0
         self._resize(self.w * (peak.w / self.w) ** rate, self.h * (peak.h / self.h) ** rate)
