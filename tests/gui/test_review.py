@@ -42,8 +42,7 @@ def test_a_careful_target_is_checked_in_the_background(qtbot, tmp_path, script, 
     assert user.target.result(12).box == truth(RED, 12)
     assert [edit.title for edit in user.document.done] == ["Draw Box"]
     assert user.document.frame.index == FRAMES - 1
-    user.until(lambda: shows(user, colours().caution, 55, 4))
-    assert not shows(user, colours().caution, 12, 4)
+    user.until(lambda: [shows(user, colours().caution, at, 4) for at in (12, 55)] == [False, True])
     user.press("Home")
     user.press("D")
     assert user.document.playhead == 50

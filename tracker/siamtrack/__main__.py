@@ -1,5 +1,6 @@
 """Where `siamtrack` and `python -m siamtrack` start."""
 
+import gc
 import sys
 
 from siamtrack.cli import main as commands
@@ -20,6 +21,8 @@ def main() -> None:
         if not (package := LEFT_OUT.get((error.name or "").partition(".")[0])):
             raise
         sys.exit(f"siamtrack: this command needs a package that is missing: pip install {package}")
+    finally:
+        gc.freeze()  # or Python scans every object once more as it exits
 
 
 if __name__ == "__main__":

@@ -35,7 +35,8 @@ CONTAINERS = {
 # No frame is held back for B-frames or look-ahead, which saves memory.
 ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "g": "60"}
 # Predicted pictures round up. x264 would leave such small errors, and the video would brighten.
-ENCODER_OPTIONS["x264-params"] = "no-dct-decimate=1:deadzone-inter=14"
+# Whole macroblocks pay for the time that this takes, at 2% more bytes.
+ENCODER_OPTIONS["x264-params"] = "no-dct-decimate=1:deadzone-inter=14:partitions=none"
 TICKS = 120_000  # a second; whole ticks for 24, 25, 30 and 60 fps and for their NTSC forms
 
 
