@@ -301,3 +301,10 @@ def test_a_small_target_that_outruns_the_window_is_found_at_once_and_keeps_its_s
     script = Script(widest=224)
     assert script.show(Thing(200)) is Verdict.REDETECTED and not script.result.refound
     assert script.show(Thing(400)) is Verdict.ACCEPTED
+
+
+def test_a_clear_target_that_touches_an_identical_object_is_doubtful():
+    script = settled(Thing(70, 0))
+    for x in range(67, 50, -3):
+        script.show(Thing(), Thing(x, 0))
+    assert script.loop.verdict is Verdict.IN_PLACE and script.result.doubtful

@@ -151,7 +151,9 @@ class FrameLoop:
         crowded = self.neighbours.tracks or self.continuity.crowded
         if following and (crowded or not (expected and clear)):
             match = self.continuity.review(frame, accepted, covered)
-        if match and ((expected and clear) or self.neighbours.outrank(match, self.score)):
+        # Beside an identical object, even a clear peak may be that object's.
+        settled = expected and clear and not self.neighbours.tracks
+        if match and (settled or self.neighbours.outrank(match, self.score)):
             match = None
         if match:
             self.verdict = Verdict.IN_PLACE
