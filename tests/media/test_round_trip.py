@@ -210,7 +210,6 @@ def test_sound_stored_after_a_recordings_last_picture_stays_with_it(tmp_path):
     assert len(levels) > 110 and (levels < 0.15).sum() <= 3
 
 
-@pytest.mark.xfail(av.library_versions["libavcodec"][0] >= 63, reason="its good coders can hang")
 def test_loud_sound_is_not_distorted(tmp_path):
     levels = tone_levels(copy(with_tone(tmp_path / "a.mkv", 0.95, "flac"), tmp_path / "out.mp4"))
     assert np.abs(levels - 0.95).max() < 0.05
