@@ -83,14 +83,24 @@ def checked_box(values: Iterable[float], width: int, height: int, stored: bool =
     return box
 
 
-def overlap(first: ArrayLike, second: ArrayLike) -> np.ndarray:
-    """Intersection over union of x, y, w, h along the last axis; 0 where both boxes are empty."""
+def _areas(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of each box, and of their intersection."""
     a, b = np.asarray(first, float), np.asarray(second, float)
     low = np.maximum(a[..., :2], b[..., :2])
     high = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    shared = np.maximum(high - low, 0).prod(-1)
-    union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared
-    return np.minimum(shared / np.maximum(union, np.finfo(float).tiny), 1.0)
+    return a[..., 2:].prod(-1), b[..., 2:].prod(-1), np.maximum(high - low, 0).prod(-1)
+
+
+def overlap(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """Intersection over union of x, y, w, h along the last axis; 0 where both boxes are empty."""
+    a, b, shared = _areas(first, second)
+    return np.minimum(shared / np.maximum(a + b - shared, np.finfo(float).tiny), 1.0)
+
+
+def nested(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """Whether over half of the smaller box lies in the other, as a face does in its person."""
+    a, b, shared = _areas(first, second)
+    return shared > np.minimum(a, b) / 2
 
 
 def rotated_box(mask: np.ndarray, box: Box) -> np.ndarray:

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from siamtrack.geometry import overlap
+from siamtrack.geometry import nested, overlap
 from siamtrack.projects.target import Target
 from siamtrack.projects.track import extend, stretches
 
 ONE_OBJECT = 0.5  # an overlap
-NESTED = 0.5  # of the smaller box, that lies in the other
 CHUNK = 2048  # frames compared at once
 
 
@@ -52,7 +51,7 @@ class Overlaps:
         stop = start + boxes.shape[1]
         for place in np.flatnonzero((firsts >= self._reached) & (firsts < stop)).tolist():
             here = boxes[:, max(firsts[place] - start, 0)]  # a camera may have dropped that frame
-            for other in np.flatnonzero(_nested(here[place], here) & (firsts <= firsts[place])):
+            for other in np.flatnonzero(nested(here[place], here) & (firsts <= firsts[place])):
                 self._nested |= {(ids[place], ids[other]), (ids[other], ids[place])}
         self._reached = stop
         for place in range(len(ids) - 1):
@@ -62,10 +61,3 @@ class Overlaps:
                     for run in stretches(shared[other], start):
                         extend(self.pairs.setdefault(pair, []), run)
             yield
-
-
-def _nested(box: np.ndarray, others: np.ndarray) -> np.ndarray:
-    low = np.maximum(box[:2], others[:, :2])
-    high = np.minimum(box[:2] + box[2:], others[:, :2] + others[:, 2:])
-    smaller = np.minimum(box[2:].prod(), others[:, 2:].prod(1))
-    return np.maximum(high - low, 0).prod(1) > NESTED * smaller

@@ -19,7 +19,7 @@ from siamtrack.tracking.scanning import TOUCHING, same_place
 MOST_SKIPS = 3  # frames in a row without the network
 SKIP_REACH = 12.0  # crop pixels from the prediction
 SKIP_MATCH = 0.88  # a correlation
-STEADY_SIZE = 0.1  # the summed changes of log width and height, under which frames are skipped
+STEADY_SIZE = 0.05  # the summed changes of log width and height, under which frames are skipped
 
 REACH = 120.0  # crop pixels from the prediction, in a search for the target and its lookalikes
 FARTHEST = 24.0  # crop pixels from the prediction, for a match to be the target in its place
@@ -46,7 +46,7 @@ class Continuity:
     def allow_skips(self, seen: Peak) -> None:
         """Pixels tell nothing of the size, so it must have settled."""
         change = abs(math.log(seen.w / self.motion.w)) + abs(math.log(seen.h / self.motion.h))
-        self.skips = MOST_SKIPS * (change < STEADY_SIZE / 2)
+        self.skips = MOST_SKIPS * (change < STEADY_SIZE)
 
     def shortcut(self, frame: np.ndarray) -> Peak | None:
         """The target, if it has changed so little that the network need not look."""

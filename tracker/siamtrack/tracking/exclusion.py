@@ -3,10 +3,9 @@
 import math
 from collections.abc import Hashable, Mapping
 
-from siamtrack.geometry import Box
+from siamtrack.geometry import nested
 from siamtrack.tracking.neighbours import Claim
 
-NESTED = 0.5  # of the smaller box inside the larger, when two targets first meet
 SIZE_RATIO = 2.0  # in their sides; a tracker would not take one for the other beyond this
 
 
@@ -18,15 +17,10 @@ class Exclusion:
     def rivals(self, own: Claim, others: Mapping[Hashable, Claim]) -> list[Claim]:
         """`others` may include `own`, which is nested in itself."""
         for key in others.keys() - self.apart.keys():
-            self.apart[key] = not _nested(own.peak.box, others[key].peak.box)
+            self.apart[key] = not nested(own.peak.box, others[key].peak.box)
         area, most = own.peak.w * own.peak.h, 2 * math.log(SIZE_RATIO)
         return [
             other
             for key, other in others.items()
             if self.apart[key] and abs(math.log(other.peak.w * other.peak.h / area)) < most
         ]
-
-
-def _nested(first: Box, second: Box) -> bool:
-    shared = first._replace(x=first.x - second.x, y=first.y - second.y).clipped(*second[2:])
-    return shared.w * shared.h > NESTED * min(first.w * first.h, second.w * second.h)
