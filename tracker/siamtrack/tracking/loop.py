@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from siamtrack.geometry import Box, rotated_box
+from siamtrack.geometry import Box
 from siamtrack.heads.base import Head, Peak
 from siamtrack.runtime.base import Steps
 from siamtrack.settings import Settings
@@ -58,10 +58,11 @@ class FrameLoop:
         self.redetector: Redetector | None = None  # in the states MISSED and LOST
         self.recheck: Recheck | None = None  # for a while after a re-detection, in any state
 
-    def start(self, frame: np.ndarray, box: Box) -> Steps[Result]:
+    def start(self, frame: np.ndarray, box: Box, mask: np.ndarray | None = None) -> Steps[Result]:
         yield from self.upkeep.start()
         self.continuity.remember(frame)
-        return replace((yield from self._masked(frame, 1.0, refound=False)), box=box)
+        yield from self.masks.start(self.upkeep.template, frame, mask)
+        return replace(self.masks.result(frame, 1.0, refound=False), box=box)
 
     def predict(self, thumbnail: Callable[[], Thumbnail]) -> None:
         """The first half of a frame, after which other targets can be told of this one's claim."""
@@ -93,7 +94,8 @@ class FrameLoop:
             self.verdict, self.skipped = Verdict.UNCHANGED, self.skipped + 1
             self.local.carry_response(match.cx - self.motion.cx, match.cy - self.motion.cy)
             self.motion.move(match)
-            return Result(self.motion.box, self.score, False)
+            yield from self.masks.carry(frame)
+            return self.masks.result(frame, self.score, refound=False)
         candidate, match = yield from self._search(frame, cut)
 
         if candidate and self.verdict is Verdict.ACCEPTED:
@@ -119,9 +121,9 @@ class FrameLoop:
             # Reported as lost, so that the new object's stretch is flagged for review.
             self.state, self.verdict, self.misses = State.SWITCHED, Verdict.SWITCHED, 1
             return self._lost(self.tuning.lost)
-        self.score, result = score, Result(self.motion.box, score, False, refound)
         if self.masks.segment:
-            result = yield from self._masked(frame, score, refound)
+            yield from self.masks.update(self.upkeep.template, frame, refound)
+        self.score, result = score, self.masks.result(frame, score, refound)
         if self.verdict is Verdict.IN_PLACE or self.recheck:
             return replace(result, doubtful=True, alternatives=self._alternatives())
         return result
@@ -200,7 +202,7 @@ class FrameLoop:
         self.motion.follow(peak)
         self.appearance.colours.learn(candidate.colours, candidate.score)
         self.continuity.remember(frame)
-        if candidate.score > self.tuning.stale and not (self.masks.segment or self.recheck):
+        if candidate.score > self.tuning.stale and self.masks.can_carry and not self.recheck:
             self.continuity.allow_skips(peak)
         if self.survey.tick(frames):
             yield from self.survey.run(self.upkeep.template, frame, peak)
@@ -285,11 +287,3 @@ class FrameLoop:
         peaks = [peak for peak in response.peaks[:3] if peak.score > RIVAL] if response else []
         peaks += [c.peak for c in self.neighbours.claims if same_place(c.peak, own, TOUCHING)]
         return tuple(peak.box for peak in peaks if not same_place(peak, own))
-
-    def _masked(self, frame: np.ndarray, score: float, refound: bool) -> Steps[Result]:
-        segment = yield from self.masks.update(self.upkeep.template, frame, refound)
-        box = self.motion.box
-        if segment is None:
-            return Result(box, score, False, refound)
-        mask = segment.mask(*frame.shape[:2])
-        return Result(box, score, False, refound, mask, rotated_box(mask, box))

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from siamtrack.geometry import Box, overlap
+from siamtrack.geometry import Box, overlap, rotated_box
 from siamtrack.heads.base import Head, Peak
 from siamtrack.heads.segments import Segment
 from siamtrack.runtime.base import Steps
 from siamtrack.tracking.colours import histogram
 from siamtrack.tracking.motion import Motion
+from siamtrack.tracking.result import Result
 
 MOST_PROPAGATED = 6  # frames in a row
 HINT_OFFSET = 45.0  # crop pixels from the prediction, within which a weak peak shows where to look
@@ -26,14 +27,34 @@ class MaskTrack:
         self.segment: Segment | None = None
         self.colours: np.ndarray | None = None
 
-    def update(self, template: Any, frame: np.ndarray, refound: bool) -> Steps[Segment | None]:
+    @property
+    def can_carry(self) -> bool:
+        """Whether the network may skip the next frames."""
+        return self.segment is None
+
+    def start(self, template: Any, frame: np.ndarray, mask: np.ndarray | None) -> Steps[None]:
+        yield from self.update(template, frame, refound=False)
+
+    def carry(self, frame: np.ndarray) -> Steps[None]:
+        """Moves the mask with the box, on a frame that the network skips."""
+        yield from ()
+        if self.segment:
+            self.segment = self.segment.moved_to(self.motion.box)
+
+    def result(self, frame: np.ndarray, score: float, refound: bool) -> Result:
+        box = self.motion.box
+        if self.segment is None:
+            return Result(box, score, False, refound)
+        mask = self.segment.mask(*frame.shape[:2])
+        return Result(box, score, False, refound, mask, rotated_box(mask, box))
+
+    def update(self, template: Any, frame: np.ndarray, refound: bool) -> Steps[None]:
         """The mask of the target where it now is, which may correct its box."""
         last = self.segment.emptied() if self.segment and refound else self.segment
         self.segment = yield from self.head.segment(template, frame, self.motion.box, last)
         if self.segment:
             self.motion.correct(self.segment.tracked)
             self.colours = _colours_inside(frame, self.segment)
-        return self.segment
 
     def propagate(self, template: Any, frame: np.ndarray, hint: Peak | None) -> Steps[Peak | None]:
         """The target, if the head misses its new pose but its mask holds the same colours."""
