@@ -2,10 +2,15 @@
 
 import csv
 import json
+from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+
+from siamtrack.formats.labels import Labels
 from siamtrack.formats.masks import encode_mask
 from siamtrack.formats.rows import ABSENT, Clip, Row, Writer
+from siamtrack.formats.text import lines_of, read_text
 from siamtrack.tracking.result import Result
 
 CSV_HEADER = ("frame", "time", "target", "x", "y", "w", "h", "score", "state")
@@ -41,6 +46,15 @@ class JsonLinesWriter(Writer):
             if result.mask is not None and not result.lost:
                 record["mask"] = encode_mask(result.mask)
             self._file.write(json.dumps(record) + "\n")
+
+
+def read_csv(path: Path, clip: Clip) -> Labels:
+    rows = [row for row in csv.DictReader(lines_of(read_text(path))) if row["x"]]
+    names, ids = np.unique([row["target"] for row in rows], return_inverse=True)
+    boxes = np.array([[row[column] for column in "xywh"] for row in rows], float)
+    return Labels(
+        np.array([row["frame"] for row in rows], int), boxes, ids, dict(enumerate(names.tolist()))
+    )
 
 
 def spreadsheet_text(text: str) -> str:

@@ -1,10 +1,15 @@
-"""Every export format, a row each. `--help` reads it, so writers are named, not imported."""
+"""Every format, a row each. `--help` reads it, so writers and readers are named, not imported."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from siamtrack.errors import InputError
+
+if TYPE_CHECKING:
+    from siamtrack.formats.annotations import Annotations
+    from siamtrack.media.sources import Source
 
 STANDARD_OUTPUT = Path("-")
 
@@ -38,6 +43,7 @@ class Format(Kind):
 
     text_writer: str = ""  # takes (file, clip)
     folder_writer: str = ""  # takes (ExportFolder, clip)
+    reader: str = ""  # takes (path, clip), and gives `Labels`
     implied_by: tuple[str, ...] = ()  # suffixes that need no --format
     stored_pixels: bool = False  # its readers decode the video themselves, and do not stretch it
 
@@ -53,6 +59,7 @@ FORMATS = {
         suffix=".csv",
         implied_by=(".csv",),
         text_writer="siamtrack.formats.lines:CsvWriter",
+        reader="siamtrack.formats.lines:read_csv",
     ),
     "jsonl": Format(
         title="JSON Lines",
@@ -117,6 +124,16 @@ FORMATS = {
         stored_pixels=True,
     ),
 }
+
+IMPORT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xml", ".yaml", ".yml")
+IMPORT_SUFFIXES += (".png", ".zip")  # type: ignore[assignment]
+
+
+def read(path: Path, source: "Source", name: str | None = None) -> "Annotations":
+    """The tracks that a file, folder or zip gives for this video. `name` overrides recognition."""
+    from siamtrack.formats.reading import read_annotations
+
+    return read_annotations(Path(path), source, name)
 
 
 def choose_format(path: Path, name: str | None = None) -> str:

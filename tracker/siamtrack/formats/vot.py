@@ -60,6 +60,12 @@ class Mask:
         flat = np.repeat(np.arange(len(self.runs)) % 2 == 1, self.runs)
         return np.pad(flat, (0, self.w * self.h - len(flat))).reshape(self.h, self.w)
 
+    def pixels(self, size: tuple[int, int]) -> np.ndarray:
+        """On a picture of this width and height, which holds the window."""
+        pixels = np.zeros(size[::-1], bool)
+        pixels[self.y : self.y + self.h, self.x : self.x + self.w] = self.window()
+        return pixels
+
 
 Region = int | Box | Polygon | Mask
 
