@@ -35,6 +35,7 @@ class Kind:
     careful: bool = False  # is tracked in careful mode, unless the user chose another
     smooths: bool = True  # follows the choice of smoothing
     crops: bool = False  # takes a size
+    trains: bool = False  # is a dataset for training, and takes a validation share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +99,7 @@ FORMATS = {
         suffix=".json",
         folder_writer="siamtrack.formats.coco:CocoWriter",
         images=True,
+        trains=True,
         masks=Masks.USED,
     ),
     "yolo": Format(
@@ -105,6 +107,7 @@ FORMATS = {
         note="Makes a dataset, or adds to one. Lost and doubtful frames are left out.",
         folder_writer="siamtrack.formats.yolo:YoloWriter",
         images=True,
+        trains=True,
     ),
     "vot": Format(
         title="VOT",
@@ -125,8 +128,9 @@ FORMATS = {
     ),
 }
 
-IMPORT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xml", ".yaml", ".yml")
-IMPORT_SUFFIXES += (".png", ".zip")  # type: ignore[assignment]
+IMPORT_SUFFIXES = (
+    ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xml", ".yaml", ".yml", ".png", ".zip",
+)  # fmt: skip
 
 
 def read(path: Path, source: "Source", name: str | None = None) -> "Annotations":

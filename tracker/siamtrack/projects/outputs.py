@@ -8,6 +8,7 @@ from siamtrack.effects.registry import EFFECTS, check_effect
 from siamtrack.effects.style import PLAIN, Style
 from siamtrack.errors import InputError, OutputError
 from siamtrack.files import Guard
+from siamtrack.formats.moments import Moment
 from siamtrack.formats.registry import FORMATS, STANDARD_OUTPUT, Format, Kind, Masks, images_beside
 from siamtrack.media.images import IMAGE_SUFFIXES
 from siamtrack.media.quality import DEFAULT_QUALITY, rate_factor
@@ -22,12 +23,35 @@ Place = tuple[Path, bool]  # a path that is written, and whether it is a folder
 
 
 @dataclass(frozen=True)
+class Selection:
+    """The part of the results that an output holds. The tracking is the same whatever it is."""
+
+    targets: tuple[str, ...] = ()  # names; with none, all. A blur hides every target regardless
+    first: Moment | None = None
+    last: Moment | None = None  # inclusive
+    every: int = 1  # every Nth frame from the first, in a format; a video keeps them all
+    validation: float | None = None  # the share held out, in a format that `trains`
+
+    def __post_init__(self) -> None:
+        if self.every < 1:
+            raise InputError(f"--every must be 1 or more, not {self.every}")
+        if self.validation is not None and not 0 <= self.validation < 1:
+            raise InputError(
+                f"--validation is a share from 0 to below 1, such as 0.2, not {self.validation:g}"
+            )
+
+
+EVERYTHING = Selection()
+
+
+@dataclass(frozen=True)
 class Output:
     path: Path
     kind: str  # a key of FORMATS or of EFFECTS
     crop: tuple[int, int] | None = None  # the size of a video whose effect crops
     quality: str = DEFAULT_QUALITY  # of a video
     style: Style = PLAIN  # of a blur
+    selection: Selection = EVERYTHING
 
     def __post_init__(self) -> None:
         if self.kind not in FORMATS:
@@ -58,6 +82,20 @@ class Output:
             if not traits.text_writer:
                 return [(self.path, False), (images_beside(self.path), True)]
         return [(self.path, False)]
+
+
+def check_selection(selection: Selection, outputs: Sequence[Output]) -> None:
+    """Refuses a choice that none of a job's outputs would follow."""
+    kinds = [output.traits for output in outputs]
+    if selection != EVERYTHING and not kinds:
+        raise InputError("a project holds everything: to export a part, add another --out")
+    if selection.targets and all(kind.hides for kind in kinds):
+        raise InputError("a blur hides every target: to show one, delete it from the project")
+    if selection.every > 1 and not any(isinstance(kind, Format) for kind in kinds):
+        raise InputError("--every goes with --out: a video keeps every frame")
+    if selection.validation is not None and not any(kind.trains for kind in kinds):
+        training = " or ".join(name for name, kind in FORMATS.items() if kind.trains)
+        raise InputError(f"--validation goes with --format {training}")
 
 
 def guard_of(inputs: Iterable[Path | None]) -> Guard:
