@@ -34,6 +34,15 @@ def parse_moment(text: str) -> Moment:
     )
 
 
+def parse_range(text: str) -> tuple[Moment | None, Moment | None]:
+    """The first and last of `100-250`, `0:04-0:10`, `100-`, `-250` or `100` alone."""
+    first, dash, last = text.partition("-")
+    return (
+        None if dash and not first.strip() else parse_moment(first),
+        None if dash and not last.strip() else parse_moment(last if dash else first),
+    )
+
+
 class Absence(NamedTuple):
     name: str | None
     first: Moment
