@@ -1,10 +1,11 @@
 """Actions that keep in step with what is open."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtGui import QAction, QKeySequence
-from PyQt6.QtWidgets import QMainWindow, QMenu
+from PyQt6.QtWidgets import QMainWindow, QMenu, QWidget
 
 from siamtrack.projects.target import BACKWARD, FORWARD
 from siamtrack_gui import dialogs, theme
@@ -13,6 +14,7 @@ from siamtrack_gui.document import Document
 from siamtrack_gui.files import Files
 from siamtrack_gui.sessions.camera import CameraSession
 from siamtrack_gui.sessions.video import VideoSession
+from siamtrack_gui.tools.base import Tool
 
 Keys = str | QKeySequence.StandardKey
 
@@ -28,6 +30,7 @@ class Commands(QObject):
         super().__init__(window)
         self._window, self._document, self._files, self._canvas = window, document, files, canvas
         self._actions: dict[str, QAction] = {}
+        self._menus: dict[str, QMenu] = {}
         self._needs: dict[str, set[str]] = {}
         self._icons: dict[str, str] = {}
         self._state: tuple = ()
@@ -75,13 +78,16 @@ class Commands(QObject):
         self["record"].setText("Stop &Recording" if recording else "&Record…")
         self["record"].setIconText("Stop recording" if recording else "Record")
 
-    def _menu(self, title: str) -> QMenu:
-        self._current = QMenu(title, self._window)
-        if bar := self._window.menuBar():
-            bar.addMenu(self._current)
+    def menu(self, title: str) -> QMenu:
+        """Later actions go into this menu, which is made if it is new."""
+        if title not in self._menus:
+            self._menus[title] = QMenu(title, self._window)
+            if bar := self._window.menuBar():
+                bar.addMenu(self._menus[title])
+        self._current = self._menus[title]
         return self._current
 
-    def _add(
+    def add(
         self,
         name: str,
         text: str,
@@ -102,9 +108,33 @@ class Commands(QObject):
         if icon:
             self._icons[name] = icon
 
+    def add_tool(
+        self, name: str, text: str, tool: Tool, keys: str = "", needs: str = "video", **looks: str
+    ) -> None:
+        """An action that is checked while the canvas uses the tool."""
+        self.add(name, text, partial(self._canvas.use, tool), keys, needs, **looks)
+        self[name].setCheckable(True)
+        self[name].setChecked(self._canvas.tool is tool)
+        self._canvas.tool_changed.connect(lambda: self[name].setChecked(self._canvas.tool is tool))
+
+    def add_view(
+        self,
+        name: str,
+        text: str,
+        view: QWidget,
+        keys: str = "",
+        needs: str = "video",
+        **looks: str,
+    ) -> None:
+        """An action that shows and hides the view."""
+        self.add(name, text, lambda: None, keys, needs, **looks)
+        self[name].setCheckable(True)
+        self[name].toggled.connect(view.setVisible)
+        view.hide()
+
     def _run(self, name: str, run: Callable[[], object]) -> None:
-        # A half-drawn box belongs to a picture and a target that the command may take away.
-        if self._canvas.cancel_drag() and name == "stop":
+        # Half-done work belongs to a picture and a target that the command may take away.
+        if self._canvas.cancel() and name == "stop":
             return
         try:
             run()

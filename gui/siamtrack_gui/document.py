@@ -75,6 +75,16 @@ class Document(QObject):
         return self.project.video.length if self.project else 0
 
     @property
+    def size(self) -> tuple[int, int]:
+        return self.project.video.size if self.project else (1, 1)
+
+    @property
+    def shown(self) -> list[Target]:
+        """The selected target comes last, so it is on top."""
+        shown = (target for target in self.targets if not target.hidden)
+        return sorted(shown, key=lambda target: target.id == self.selected_id)
+
+    @property
     def selected(self) -> Target | None:
         return next((target for target in self.targets if target.id == self.selected_id), None)
 

@@ -51,14 +51,16 @@ class Menus(Commands):
         self._add_file_menu()
         self._add_edit_menu()
         self._add_track_menu()
+        self.menu("T&ools")
+        self.add_tool("box", "&Box", canvas.box_tool, "R", "open")
         self._add_view_menu()
-        self._menu("&Help")
-        self._add("help", "&Mouse and Keys", self._show_help, "F1")
-        self._add("about", "&About siamtrack", partial(dialogs.tell, window, "siamtrack", ABOUT))
+        self.menu("&Help")
+        self.add("help", "&Mouse and Keys", self._show_help, "F1")
+        self.add("about", "&About siamtrack", partial(dialogs.tell, window, "siamtrack", ABOUT))
 
     def _add_file_menu(self) -> None:
-        add, window, files = self._add, self._window, self._files
-        menu = self._menu("&File")
+        add, window, files = self.add, self._window, self._files
+        menu = self.menu("&File")
         add(
             "open",
             "&Open…",
@@ -118,8 +120,8 @@ class Menus(Commands):
         add("quit", "&Quit", window.close, "Ctrl+Q")
 
     def _add_edit_menu(self) -> None:
-        add, document = self._add, self._document
-        menu = self._menu("&Edit")
+        add, document = self.add, self._document
+        menu = self.menu("&Edit")
         add("undo", "&Undo", document.undo, Key.Undo, "undo", "undo")
         add("redo", "&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo", "redo")
         menu.addSeparator()
@@ -146,8 +148,8 @@ class Menus(Commands):
         add("present", "Mark &Present", partial(self._mark, False), "Shift+A", "video absences")
 
     def _add_track_menu(self) -> None:
-        add, document = self._add, self._document
-        menu = self._menu("&Track")
+        add, document = self.add, self._document
+        menu = self.menu("&Track")
         add(
             "play",
             "&Play and Track",
@@ -218,8 +220,8 @@ class Menus(Commands):
         )
 
     def _add_view_menu(self) -> None:
-        add, window, canvas = self._add, self._window, self._canvas
-        menu = self._menu("&View")
+        add, window, canvas = self.add, self._window, self._canvas
+        menu = self.menu("&View")
         add("zoom in", "Zoom &In", partial(canvas.zoom_by, 1.5), "Ctrl++; Ctrl+=", "open")
         add("zoom out", "Zoom &Out", partial(canvas.zoom_by, 1 / 1.5), "Ctrl+-", "open")
         add("fit", "&Fit", canvas.fit, "Ctrl+0", "open", "fit", "Fit the picture to the window")
@@ -289,6 +291,7 @@ class Menus(Commands):
         self._document.change_selected("Track Again", lambda target: target.without_results())
 
     def _stop(self) -> None:
+        self._canvas.use()
         if not self._document.live:
             self._video.stop()
             self._document.set_range(None)

@@ -1,5 +1,7 @@
 """Painting results over the picture, in lines that stay thin at any zoom."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
@@ -9,7 +11,6 @@ from siamtrack.geometry import Box
 from siamtrack.media.drawing import INK, MASK_OPACITY, TRAIL_LENGTH, heat_colours
 from siamtrack.projects.target import Target
 from siamtrack.tracking.result import HeatMap, Result
-from siamtrack_gui.handles import handle_places
 from siamtrack_gui.painting import image_of, pen, polygon_of
 from siamtrack_gui.theme import colour_of, faded
 from siamtrack_gui.viewport import Viewport
@@ -21,80 +22,80 @@ HEAT_DETAIL = 6  # scores are smoothed before they are coloured
 
 
 class Overlay:
+    """Qt's points and rectangles are on the canvas; boxes and arrays are on the picture."""
+
     def __init__(self, painter: QPainter, view: Viewport, bounds: QRectF) -> None:
-        self._painter, self._view, self._bounds = painter, view, bounds
+        self.painter, self.view, self._bounds = painter, view, bounds
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def heat_map(self, heat_map: HeatMap, picture: Box) -> None:
         scores = heat_map.scores.astype(np.float32)
         smooth = cv2.resize(scores, None, None, HEAT_DETAIL, HEAT_DETAIL, cv2.INTER_CUBIC)
-        self._painter.save()
-        self._painter.setClipRect(self._view.rect(picture))
-        self._painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        self._painter.drawImage(self._view.rect(heat_map.region), image_of(heat_colours(smooth)))
-        self._painter.restore()
+        self.painter.save()
+        self.painter.setClipRect(self.view.rect(picture))
+        self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        self.painter.drawImage(self.view.rect(heat_map.region), image_of(heat_colours(smooth)))
+        self.painter.restore()
 
     def mask(self, target: Target, mask: np.ndarray) -> None:
         x, y, w, h = cv2.boundingRect(mask.view(np.uint8))
         if w and h:
             tint = faded(colour_of(target, True), round(255 * MASK_OPACITY)).rgba()
             pixels = (mask[y : y + h, x : x + w] * np.uint32(tint)).view(np.uint8).reshape(h, w, 4)
-            self._painter.drawImage(self._view.rect(Box(x, y, w, h)), image_of(pixels))
+            self.painter.drawImage(self.view.rect(Box(x, y, w, h)), image_of(pixels))
 
     def trail(self, target: Target, index: int) -> None:
         boxes = target.columns(max(0, index - TRAIL_LENGTH), index + 1).boxes
         gaps = np.flatnonzero(np.isnan(boxes[:, 0]))
         boxes = boxes[gaps[-1] + 1 :] if len(gaps) else boxes
-        points = self._view.points(boxes[:, :2] + boxes[:, 2:] / 2)[::-1]
+        points = self.view.points(boxes[:, :2] + boxes[:, 2:] / 2)[::-1]
         for age in range(0, len(points) - 1, TRAIL_SHADE):
             alpha = round(255 * (1 - 0.8 * age / TRAIL_LENGTH))
-            self._painter.setPen(pen(faded(colour_of(target, True), alpha), 2.5))
-            self._painter.drawPolyline(polygon_of(points[age : age + TRAIL_SHADE + 1]))
+            self.painter.setPen(pen(faded(colour_of(target, True), alpha), 2.5))
+            self.painter.drawPolyline(polygon_of(points[age : age + TRAIL_SHADE + 1]))
 
     def result(self, target: Target, result: Result, named: bool, keyframe: bool) -> None:
-        colour, rect = colour_of(target, True), self._view.rect(result.box)
+        colour, rect = colour_of(target, True), self.view.rect(result.box)
         if result.lost:
-            self._outline(QPolygonF(rect), QColor("white"), Qt.PenStyle.DashLine)
+            self.outline(QPolygonF(rect), QColor("white"), Qt.PenStyle.DashLine)
             for line in (
                 [rect.topLeft(), rect.bottomRight()],
                 [rect.topRight(), rect.bottomLeft()],
             ):
-                self._outline(QPolygonF(line), QColor("white"), width=1.2)
+                self.outline(QPolygonF(line), QColor("white"), width=1.2)
             self.label(f"{target.name} · lost" if named else "lost", rect, DARK_INK, colour)
             return
         if result.rotated_box is None:
-            self._outline(QPolygonF(rect), colour)
+            self.outline(QPolygonF(rect), colour)
         else:
-            self._painter.setPen(pen(colour, 1, Qt.PenStyle.DotLine))
-            self._painter.drawPolyline(QPolygonF(rect))
-            turned = polygon_of(self._view.points(result.rotated_box)[[0, 1, 2, 3, 0]])
-            self._outline(turned, colour)
+            self.painter.setPen(pen(colour, 1, Qt.PenStyle.DotLine))
+            self.painter.drawPolyline(QPolygonF(rect))
+            turned = polygon_of(self.view.points(result.rotated_box)[[0, 1, 2, 3, 0]])
+            self.outline(turned, colour)
             rect |= turned.boundingRect()
         if result.doubtful:
             for box in result.alternatives:
-                self._outline(QPolygonF(self._view.rect(box)), colour, Qt.PenStyle.DotLine, 1.2)
+                self.outline(QPolygonF(self.view.rect(box)), colour, Qt.PenStyle.DotLine, 1.2)
             self.label(f"{target.name} · doubtful" if named else "doubtful", rect, DARK_INK, colour)
         elif named:
             self.label(f"◆ {target.name}" if keyframe else target.name, rect, colour, DARK_INK)
 
-    def handles(self, box: Box) -> None:
-        rect = self._view.rect(box)
-        half = 3.5 if min(rect.width(), rect.height()) > 24 else 2.5
-        self._painter.setPen(pen(DARK_INK))
-        self._painter.setBrush(QColor("white"))
-        for place in handle_places(rect).values():
-            self._painter.drawRect(QRectF(place - QPointF(half, half), place + QPointF(half, half)))
+    def handles(self, places: Iterable[QPointF], half: float = 3.5) -> None:
+        self.painter.setPen(pen(DARK_INK))
+        self.painter.setBrush(QColor("white"))
+        for place in places:
+            self.painter.drawRect(QRectF(place - QPointF(half, half), place + QPointF(half, half)))
 
     def dragged(self, box: Box, colour: QColor) -> None:
-        rect = self._view.rect(box)
-        self._painter.fillRect(rect, faded(colour, 36))
-        self._outline(QPolygonF(rect), colour)
+        rect = self.view.rect(box)
+        self.painter.fillRect(rect, faded(colour, 36))
+        self.outline(QPolygonF(rect), colour)
         self.label(f"{box.x:.1f}, {box.y:.1f}   {box.w:.1f} × {box.h:.1f}", rect, DARK_INK, colour)  # noqa: RUF001
 
     def label(self, text: str, beside: QRectF, paper: QColor, ink: QColor) -> None:
         if not self._bounds.intersects(beside):
             return
-        metrics = self._painter.fontMetrics()
+        metrics = self.painter.fontMetrics()
         text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, 260)
         width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
         top = beside.top() - height - 6 if beside.top() > height + 6 else beside.bottom() + 6
@@ -104,20 +105,20 @@ class Overlay:
         )
 
     def banner(self, text: str) -> None:
-        metrics = self._painter.fontMetrics()
+        metrics = self.painter.fontMetrics()
         text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(self._bounds.width()) - 60)
         rect = QRectF(0, 0, metrics.horizontalAdvance(text) + 32, metrics.height() + 16)
         rect.moveCenter(QPointF(self._bounds.center().x(), self._bounds.bottom() - 40))
         self._pill(text, rect, faded(DARK_INK, 215), QColor("white"), rect.height() / 2)
 
     def _pill(self, text: str, rect: QRectF, paper: QColor, ink: QColor, radius: float = 4) -> None:
-        self._painter.setPen(Qt.PenStyle.NoPen)
-        self._painter.setBrush(paper)
-        self._painter.drawRoundedRect(rect, radius, radius)
-        self._painter.setPen(ink)
-        self._painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, text)
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(paper)
+        self.painter.drawRoundedRect(rect, radius, radius)
+        self.painter.setPen(ink)
+        self.painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, text)
 
-    def _outline(
+    def outline(
         self,
         line: QPolygonF,
         colour: QColor,
@@ -125,5 +126,5 @@ class Overlay:
         width: float = 2,
     ) -> None:
         for each in (pen(SHADOW, width + 2), pen(colour, width, style)):
-            self._painter.setPen(each)
-            self._painter.drawPolyline(line)
+            self.painter.setPen(each)
+            self.painter.drawPolyline(line)

@@ -32,8 +32,11 @@ class Viewport:
     def to_picture(self, point: QPointF) -> QPointF:
         return (point - self.origin) / self.zoom
 
+    def to_canvas(self, point: QPointF) -> QPointF:
+        return self.origin + point * self.zoom
+
     def rect(self, box: Box) -> QRectF:
-        corner = self.origin + QPointF(box.x, box.y) * self.zoom
+        corner = self.to_canvas(QPointF(box.x, box.y))
         return QRectF(corner, QSizeF(box.w * self.zoom, box.h * self.zoom))
 
     def points(self, points: np.ndarray) -> np.ndarray:

@@ -76,6 +76,10 @@ class Window(QMainWindow):
         if dialog.notes:
             dialogs.tell(self, dialog.message, "\n\n".join(dialog.notes))
 
+    def add_view(self, view: QWidget) -> None:
+        """Beside the picture, as wide as its size hint at first."""
+        self._stage.addWidget(view)
+
     def set_theme(self, choice: str) -> None:
         self._theme = choice if choice in theme.THEMES else theme.THEMES[0]
         self._preferences.setValue("theme", self._theme)
@@ -123,7 +127,8 @@ class Window(QMainWindow):
         below.addWidget(self.transport)
         below.addWidget(self.timeline, 1)
         below.addWidget(self.blur)
-        self._rows = _splitter(Qt.Orientation.Vertical, self.canvas, self._below)
+        self._stage = _splitter(Qt.Orientation.Horizontal, self.canvas)
+        self._rows = _splitter(Qt.Orientation.Vertical, self._stage, self._below)
         self._workspace = _splitter(Qt.Orientation.Horizontal, self._rows, self.panel)
         self._workspace.setSizes([1000, 280])
         self._pages = QStackedWidget()
@@ -175,6 +180,7 @@ class Window(QMainWindow):
         self._below.setVisible(not self.document.live)
         self.commands["record"].setVisible(self.document.live)
         self.status.watch(session)
+        self.canvas.use()
         self.canvas.fit()
         self.timeline.fit()
         if session:
@@ -233,12 +239,12 @@ class Window(QMainWindow):
         QTimer.singleShot(0, partial(self.open, path))
 
 
-def _splitter(orientation: Qt.Orientation, main: QWidget, side: QWidget) -> QSplitter:
+def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
     splitter = QSplitter(orientation)
     splitter.setHandleWidth(1)
     splitter.setChildrenCollapsible(False)
-    splitter.addWidget(main)
-    splitter.addWidget(side)
+    for widget in widgets:
+        splitter.addWidget(widget)
     splitter.setStretchFactor(0, 1)
     return splitter
 
