@@ -1,0 +1,190 @@
+"""Camera motion to a fraction of a pixel, with rotation, zoom and perspective.
+
+Each frame is registered to a reference frame that is kept for as long as it stays in view, so
+error builds up only when the reference is replaced, and not at all under a still camera.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siamtrack.geometry import Box
+from siamtrack.tracking.camera_motion.coarse import Thumbnail
+
+WORKING_PIXELS = 640 * 360  # larger frames are shrunk to this
+WINDOW = 15  # pixels a side of the patch around a corner
+MOST_CORNERS = 200
+LEAST_CORNER = 2e-4  # the smaller eigenvalue of a corner; sensor noise stays under it
+SOFT_CONTRAST = 6.0  # grey levels; stronger detail counts little more than this
+GREY = 128  # no detail
+MOST_RESIDUAL = 0.8  # of a patch's own contrast, for it to have been found again
+TOLERANCE = 1.0  # working pixels, for a corner to agree with a motion
+LEAST_CORNERS = 12  # that agree
+LEAST_SPREAD = 0.04  # of the picture, for those corners to show more than one object's motion
+WIDE_SPREAD = 0.25  # and for them to show perspective too
+RENEW_SHARE = 0.5  # of a reference's corners; with fewer left, it is replaced
+SHOTS_KEPT = 3  # earlier shots that the video may return to
+MOST_CONDITION = 1e12  # of a shot's matrix, beyond which inverting it loses the fractions
+
+
+class Pose(NamedTuple):
+    shot: int  # frames of one shot share a scene
+    to_scene: np.ndarray  # 3x3, from the frame's pixels to those of the shot's first frame
+
+
+class View:
+    """One frame at the working size, and the parts of it that are not background."""
+
+    def __init__(self, frame: np.ndarray, boxes: ArrayLike) -> None:
+        self.thumbnail = Thumbnail(frame)
+        height, width = frame.shape[:2]
+        shrink = min((WORKING_PIXELS / (width * height)) ** 0.5, 1)
+        self.size = max(round(width * shrink), 1), max(round(height * shrink), 1)
+        self.scale = np.divide(self.size, (width, height))
+        grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+        grey = cv2.resize(grey, self.size, interpolation=cv2.INTER_AREA).astype(np.float32)
+        # Local contrast alone, so that a change of exposure does not look like motion.
+        detail = cv2.GaussianBlur(grey, (5, 5), 1) - cv2.blur(grey, (WINDOW, WINDOW))
+        detail /= np.abs(detail) + SOFT_CONTRAST
+        self.detail = cv2.convertScaleAbs(detail, alpha=GREY - 1, beta=GREY)
+        self.background = np.zeros(self.detail.shape, np.uint8)
+        self.background[WINDOW:-WINDOW, WINDOW:-WINDOW] = 1
+        for x, y, w, h in np.reshape(boxes, (-1, 4)) * np.tile(self.scale, 2):
+            if np.isfinite(x):
+                box = Box(x - WINDOW, y - WINDOW, w + 2 * WINDOW, h + 2 * WINDOW)
+                left, top, right, bottom = map(round, box.clipped(*self.size).corners)
+                self.background[top:bottom, left:right] = 0
+
+    @property
+    def from_frame(self) -> np.ndarray:
+        """To OpenCV's coordinates at the working size, in which pixel centres are whole numbers."""
+        return np.array([[self.scale[0], 0, -0.5], [0, self.scale[1], -0.5], [0, 0, 1]])
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        """[n, 2], spaced so that no small, busy object holds most of them."""
+        spacing = (self.detail.size / MOST_CORNERS) ** 0.5 / 2
+        found, strengths = cv2.goodFeaturesToTrackWithQuality(
+            self.detail, MOST_CORNERS, 0.01, spacing, self.background, blockSize=7
+        )
+        if found is None:
+            return np.empty((0, 2), np.float32)
+        return found.reshape(-1, 2)[strengths.ravel() > LEAST_CORNER]
+
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        """Of the patch around each corner."""
+        contrast = cv2.blur(
+            cv2.absdiff(self.detail, np.full_like(self.detail, GREY)), (WINDOW,) * 2
+        )
+        return contrast[tuple(self.corners.astype(int).T[::-1])]
+
+    def shows(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point is on the background. The picture's border never is."""
+        x, y = np.nan_to_num(points).clip(0, np.subtract(self.size, 1)).astype(int).T
+        return self.background[y, x] > 0
+
+    def spread(self, points: np.ndarray) -> float:
+        return cv2.contourArea(cv2.convexHull(points)) / self.detail.size
+
+
+def transform(matrices: np.ndarray, points: ArrayLike) -> np.ndarray:
+    """[..., 2] points through [..., 3, 3] homographies; NaN for those beyond the horizon."""
+    points = np.asarray(points, float)
+    moved = np.einsum("...ij,...j->...i", matrices[..., :2], points) + matrices[..., 2]
+    return moved[..., :2] / np.where(moved[..., 2:] > 0, moved[..., 2:], np.nan)
+
+
+def _register(reference: View, view: View, guess: np.ndarray) -> tuple[np.ndarray, float] | None:
+    """The map from `reference` to `view`, with the share of the corners that agree with it."""
+    usable = view.shows(transform(guess, reference.corners))
+    if usable.sum() < LEAST_CORNERS:
+        return None
+    # With the guess undone, a patch only shifts, which is all that optical flow can follow.
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    warped = cv2.warpPerspective(view.detail, guess, view.size, flags=flags, borderValue=(GREY,))
+    starts = reference.corners[usable]
+    ends, status, residuals = cv2.calcOpticalFlowPyrLK(
+        reference.detail, warped, starts, starts.copy(), winSize=(WINDOW, WINDOW), maxLevel=2
+    )
+    alike = residuals.ravel() < MOST_RESIDUAL * reference.contrasts[usable]
+    found = alike & (status.ravel() > 0)
+    if found.sum() < LEAST_CORNERS:
+        return None
+    starts, ends = starts[found], transform(guess, ends[found]).astype(np.float32)
+    matrix, agree = cv2.findHomography(starts, ends, cv2.RANSAC, TOLERANCE, maxIters=200)
+    if matrix is None or view.spread(starts[agree.ravel() > 0]) < WIDE_SPREAD:
+        similarity, agree = cv2.estimateAffinePartial2D(
+            starts, ends, ransacReprojThreshold=TOLERANCE
+        )
+        if similarity is None:
+            return None
+        matrix = np.vstack([similarity, (0, 0, 1)])
+    agreeing = starts[agree.ravel() > 0]
+    if len(agreeing) < max(LEAST_CORNERS, len(starts) / 2) or view.spread(agreeing) < LEAST_SPREAD:
+        return None
+    return matrix, len(agreeing) / len(reference.corners)
+
+
+@dataclass
+class _Shot:
+    """Its matrices are at the working size."""
+
+    number: int
+    reference: View
+    to_scene: np.ndarray  # from the reference
+    latest: View
+    to_latest: np.ndarray  # from the reference
+
+    @classmethod
+    def starting(cls, number: int, view: View) -> "_Shot":
+        return cls(number, view, np.eye(3), view, np.eye(3))
+
+    def follow(self, view: View) -> np.ndarray | None:
+        """From the view to the scene, or None if it does not show this scene."""
+        shift = view.thumbnail.shift_from(self.latest.thumbnail) or 0j
+        step = np.eye(3)
+        step[:2, 2] = view.scale * (shift.real, shift.imag)
+        # The coarse shift may be a large target's, and the reference may have been covered.
+        found = _register(self.reference, view, step @ self.to_latest)
+        if found is None or found[1] < RENEW_SHARE:
+            self.to_scene = self.to_scene @ np.linalg.inv(self.to_latest)
+            self.reference, self.to_latest = self.latest, np.eye(3)
+            tries = (_register(self.reference, view, guess) for guess in (step, np.eye(3)))
+            if (found := next(filter(None, tries), None)) is None:
+                return None
+        self.latest, self.to_latest = view, found[0]
+        to_scene = self.to_scene @ np.linalg.inv(self.to_latest)
+        return to_scene if np.linalg.cond(to_scene) < MOST_CONDITION else None
+
+
+class ExactMotion:
+    """Give it a video's frames in order."""
+
+    def __init__(self) -> None:
+        self._shots: list[_Shot] = []  # the latest first
+        self._unproven: _Shot | None = None  # begun on the last frame, which matched none of those
+        self._count = 0
+
+    def advance(self, frame: np.ndarray, boxes: ArrayLike = ()) -> Pose | None:
+        """What moves by itself goes in `boxes`, as rows of x, y, w, h; NaN rows are skipped.
+
+        None if the background has too little detail. A frame that lines up with no earlier one,
+        as after a cut, begins a new shot.
+        """
+        view = View(frame, boxes)
+        unproven, self._unproven = self._unproven, None
+        for shot in filter(None, [*self._shots, unproven]):
+            if (to_scene := shot.follow(view)) is not None:
+                self._shots = [shot, *(s for s in self._shots if s is not shot)][:SHOTS_KEPT]
+                matrix = np.linalg.inv(view.from_frame) @ to_scene @ view.from_frame
+                return Pose(shot.number, matrix / np.cbrt(np.linalg.det(matrix)))
+        if len(view.corners) < LEAST_CORNERS:
+            return None
+        self._unproven = _Shot.starting(self._count, view)
+        self._count += 1
+        return Pose(self._unproven.number, np.eye(3))
