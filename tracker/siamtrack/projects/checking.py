@@ -1,4 +1,4 @@
-"""The careful mode's backward check: a fresh tracker crosses each suspect stretch the other way.
+"""The backward check: a fresh tracker crosses each suspect stretch the other way.
 
 It starts only from frames that are beyond doubt. From a doubtful one, it would retrace a slow
 drift on to another object, and so vouch for it.
@@ -12,10 +12,9 @@ import numpy as np
 
 from siamtrack.geometry import Box, overlap
 from siamtrack.projects.legs import Leg
-from siamtrack.projects.target import CAREFUL, Target
+from siamtrack.projects.target import CAREFUL, FAST, Target
 from siamtrack.projects.track import Columns, Mark, State, Track, stretches
 from siamtrack.projects.video import Video
-from siamtrack.settings import Settings
 from siamtrack.tracking.result import Result
 
 MARGIN = 3  # sure frames on each side of a stretch
@@ -87,9 +86,11 @@ def _overlap(first: Result | None, second: Result | None) -> float:
 
 def plan_checks(target: Target, direction: int, frames: range, video: Video) -> Iterator[CheckLeg]:
     """The checks yet to be made within `frames`, of what was tracked in this direction."""
-    if target.mode != CAREFUL:
+    if not target.is_checked:
         return
-    columns, fast = target.columns(0, video.length), replace(target, mode=Settings.mode)
+    columns = target.columns(0, video.length)
+    # The check needs no witnesses of its own, but a precise target's frames need masks.
+    checker = replace(target, mode=FAST) if target.mode == CAREFUL else target
     for run in _runs(columns, direction, frames):
         states, marks = columns.states[run], columns.marks[run]
         suspect = (marks & Mark.DOUBTED > 0) | np.isin(states, (State.LOST, State.REFOUND))
@@ -103,13 +104,13 @@ def plan_checks(target: Target, direction: int, frames: range, video: Video) -> 
                 box, origin = Box(*columns.boxes[first].tolist()), int(columns.origins[first])
                 if min(box.clipped(*video.size)[2:]) > 1:
                     stretch = run[part.start : part.stop]
-                    yield CheckLeg(fast, origin, -direction, first, box, last, stretch=stretch)
+                    yield CheckLeg(checker, origin, -direction, first, box, last, stretch=stretch)
 
 
 def _runs(columns: Columns, direction: int, frames: range) -> Iterator[range]:
     """Each unbroken run of results from one keyframe, in the order of travel."""
     numbers = np.arange(len(columns.states))
-    usable = ~np.isin(columns.states, (State.UNTRACKED, State.ABSENT))
+    usable = ~np.isin(columns.states, (State.UNTRACKED, State.ABSENT, State.INTERPOLATED))
     usable &= (numbers - columns.origins) * direction >= 0
     usable &= (numbers >= frames.start) & (numbers < frames.stop)
     for known in stretches(usable):

@@ -59,6 +59,12 @@ class Leg:
         self.ended = not (self.trusted or gaps_ahead)
         return self.trusted
 
+    def mask(self) -> np.ndarray | None:
+        """What the tracker starts from beside `box`: the user's mask, or its own if it resumes."""
+        own = self.target.track.shape(self.first) if self.first != self.origin else None
+        shape = self.target.masks.get(self.first, own)
+        return shape.mask() if shape and shape.box.w else None
+
     def concluded(self, target: Target, frame: int) -> Target:
         """The target, now that the leg has ended on this frame."""
         if self.whole or frame != self.last:
@@ -68,12 +74,10 @@ class Leg:
 
 def plan_legs(target: Target, direction: int, frames: range, length: int) -> list[Leg]:
     """The legs in one direction that have work within `frames`, in a video of this length."""
-    keyframes = sorted(target.keyframes)[::direction]
-    ends = [*keyframes[1:], length if direction == FORWARD else -1]
     edge = frames.stop - 1 if direction == FORWARD else frames.start
     columns = target.columns(0, length)
     legs = []
-    for keyframe, end in zip(keyframes, ends, strict=False):
+    for keyframe, end in _unfinished(target, direction, columns):
         stretch = np.arange(keyframe, end, direction)
         allowed = stretch[(edge - stretch) * direction >= 0]
         if len(allowed) and (leg := _plan_leg(target, direction, allowed, frames, columns)):
@@ -83,6 +87,23 @@ def plan_legs(target: Target, direction: int, frames: range, length: int) -> lis
             if leg.whole or not reached:
                 legs.append(leg)
     return legs
+
+
+def _unfinished(target: Target, direction: int, columns: Columns) -> list[list[int]]:
+    """Each keyframe that may have work, with the frame before which its leg ends."""
+    keyframes = target.keyframes.frames[::direction]
+    ends = np.append(keyframes, len(columns.states) if direction == FORWARD else -1)[1:]
+    gaps = np.flatnonzero(columns.states == State.UNTRACKED)
+    due = gaps.searchsorted(keyframes) != gaps.searchsorted(ends)
+    due |= np.isin(keyframes, [frame for frame, way in target.pending if way == direction])
+    if target.gives_masks:
+        due |= np.array([_lacks_mask(target, frame) for frame in keyframes.tolist()], bool)
+    return np.column_stack([keyframes, ends])[due].tolist()
+
+
+def _lacks_mask(target: Target, keyframe: int) -> bool:
+    started = keyframe in target.masks or _has_own_result(target, keyframe, keyframe)
+    return target.gives_masks and not started
 
 
 def _has_own_result(target: Target, frame: int, keyframe: int) -> bool:
@@ -101,7 +122,7 @@ def _plan_leg(
     wanted = (stretch >= frames.start) & (stretch < frames.stop)
     gaps = np.flatnonzero((states == State.UNTRACKED) & wanted)
     pending = (keyframe, direction) in target.pending
-    if not wanted.any() or not (pending or len(gaps)):
+    if not wanted.any() or not (pending or len(gaps) or _lacks_mask(target, keyframe)):
         return None
     own = (columns.origins[stretch] == keyframe) & columns.visible[stretch]
     behind = np.flatnonzero(own[: gaps[0] if len(gaps) else None])
@@ -111,7 +132,7 @@ def _plan_leg(
         first = int(recent[np.argmax(columns.scores[recent])])
     box = Box(*columns.boxes[first].tolist())
     last_gap = int(stretch[gaps[-1]]) if len(gaps) else None
-    last = int(stretch[states != State.ABSENT][-1])
+    last = int(stretch[~np.isin(states, (State.ABSENT, State.INTERPOLATED))][-1])
     return Leg(target, keyframe, direction, first, box, last, last_gap, trusted=pending)
 
 
@@ -181,7 +202,7 @@ class LegRunner:
         while self._waiting and _is_due(self._waiting[-1], frame.index):
             leg = self._waiting.pop()
             tracker = Tracker.from_settings(leg.target.settings(self._settings))
-            result = tracker.init(frame.image, leg.box)
+            result = tracker.init(frame.image, leg.box, *filter(lambda m: m is not None, [leg.mask()]))
             self._active.append((leg, tracker))
             steps.append(LegStep(leg, tracker, result if leg.first == leg.origin else None))
         return steps

@@ -11,6 +11,7 @@ import numpy as np
 from siamtrack.errors import InputError
 from siamtrack.geometry import Box
 from siamtrack.media.sources import open_source
+from siamtrack.projects.keyframes import Keyframes
 from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.projects.target import Target
 from siamtrack.projects.track import (
@@ -107,7 +108,7 @@ def _target(target: Target, change: "Difference", video: Video, notes: list[str]
         kept.append(before)
     result = replace(
         target,
-        keyframes=dict(sorted(keyframes.items())),
+        keyframes=Keyframes.of(keyframes),
         absent=_absent(target, frames),
         pending=frozenset((int(frames[key]), way) for key, way in target.pending),
     )

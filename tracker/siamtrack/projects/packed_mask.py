@@ -1,12 +1,12 @@
-"""A result's mask and rotated box, small enough to keep for every frame."""
+"""A mask and its rotated box, small enough to keep for every frame."""
 
 import zlib
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from siamtrack.errors import InputError
-from siamtrack.geometry import Box
+from siamtrack.geometry import Box, rotated_box
 from siamtrack.tracking.result import Result
 
 DAMAGED = "a mask in the project is damaged: track it afresh with --retrack"
@@ -22,10 +22,29 @@ class PackedMask(NamedTuple):
         if result.mask is None or result.lost:
             return None
         x, y, w, h = map(int, Box.of_mask(result.mask) or (0, 0, 0, 0))
-        bits = zlib.compress(np.packbits(result.mask[y : y + h, x : x + w]).tobytes())
-        corners = () if result.rotated_box is None else result.rotated_box.ravel().tolist()
         window = (x, y, w, h, *result.mask.shape[::-1])
-        return cls(window, bits, tuple(round(value, 3) for value in corners))
+        return cls._of(result.mask[y : y + h, x : x + w], window, result.rotated_box)
+
+    @classmethod
+    def placed(cls, pixels: np.ndarray, corner: tuple[int, int], size: tuple[int, int]) -> Self:
+        """A user's mask, whose pixels lie at this corner of a frame of this size."""
+        if (box := Box.of_mask(pixels)) is None:
+            raise InputError("the mask is empty")
+        x, y, w, h = map(int, box)
+        pixels = np.ascontiguousarray(pixels[y : y + h, x : x + w], bool)
+        x, y = x + corner[0], y + corner[1]
+        corners = np.add(rotated_box(pixels, Box(0, 0, w, h)), (x, y))
+        return cls._of(pixels, (x, y, w, h, *size), corners)
+
+    @classmethod
+    def _of(cls, pixels: np.ndarray, window: tuple[int, ...], corners: np.ndarray | None) -> Self:
+        numbers = () if corners is None else corners.ravel().tolist()
+        bits = zlib.compress(np.packbits(pixels).tobytes())
+        return cls(window, bits, tuple(round(value, 3) for value in numbers))
+
+    @property
+    def box(self) -> Box:
+        return Box(*map(float, self.window[:4]))
 
     def pixels(self) -> np.ndarray:
         """The window's pixels."""

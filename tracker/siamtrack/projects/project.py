@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+
 from siamtrack.errors import InputError
 from siamtrack.geometry import checked_box
 from siamtrack.media.sources import is_live, open_source
 from siamtrack.projects.migration import migrated
+from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.projects.target import DEFAULT_LABEL, Target
 from siamtrack.projects.video import Video, VideoChangedError
 from siamtrack.settings import Settings
@@ -55,10 +58,24 @@ class Project:
 
     def with_keyframe(self, target_id: int, frame: int, box: Iterable[float]) -> "Project":
         """Sets or corrects a box. The next run re-tracks the stretch that it affects."""
-        if not 0 <= frame < self.video.length:
-            raise InputError(f"there is no frame {frame}: the last is {self.video.length - 1}")
+        self.check_frame(frame)
         checked = checked_box(box, *self.video.size)
         return self.with_target(self.target(target_id).with_keyframe(frame, checked))
+
+    def with_mask(self, target_id: int, frame: int, mask: np.ndarray) -> "Project":
+        """Sets a keyframe from a frame-sized mask, with the box around it. Every export has that
+        mask on that frame, and it guides the masks of a target that `gives_masks`.
+        """
+        self.check_frame(frame)
+        if np.shape(mask) != self.video.size[::-1]:
+            shapes = self.video.size[::-1], np.shape(mask)
+            raise InputError("a mask must have the frame's shape, {}, not {}".format(*shapes))
+        shape = PackedMask.placed(mask, (0, 0), self.video.size)
+        return self.with_target(self.target(target_id).with_keyframe(frame, shape.box, shape))
+
+    def check_frame(self, frame: int) -> None:
+        if not 0 <= frame < self.video.length:
+            raise InputError(f"there is no frame {frame}: the last is {self.video.length - 1}")
 
     def with_results_of(self, run: "Project") -> "Project":
         """Takes in a run's results while keeping edits, such as a new name, made since it began.
@@ -97,7 +114,7 @@ class Project:
 
 
 def _inputs(target: Target) -> tuple:
-    return target.keyframes, target.method
+    return target.keyframes, target.masks, target.method
 
 
 def new_target(

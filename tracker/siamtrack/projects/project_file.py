@@ -8,19 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from siamtrack.errors import InputError
 from siamtrack.files import Claim, replacing
 from siamtrack.formats.text import read_text
 from siamtrack.geometry import checked_box
+from siamtrack.projects.keyframes import Keyframes
 from siamtrack.projects.migration import from_version_1
-from siamtrack.projects.packing import pack_track, unpack_track
+from siamtrack.projects.packing import pack_keyframes, pack_masks, pack_track, unpack_keyframes, unpack_masks, unpack_track
 from siamtrack.projects.project import Project
-from siamtrack.projects.target import BACKWARD, FORWARD, Target
+from siamtrack.projects.target import BACKWARD, FORWARD, Target, merged
 from siamtrack.projects.video import UNFINISHED, Video
 from siamtrack.settings import Settings
 
-FORMAT, VERSION = "siamtrack-project", 2
+FORMAT, VERSION = "siamtrack-project", 3
 MOST_FRAMES = 20_000_000  # a week at 30 frames a second
+MOST_LISTED = 10_000  # keyframes in a project; more are packed, to save and open quickly
 _DIRECTIONS = {"forward": FORWARD, "backward": BACKWARD}
 
 
@@ -33,6 +37,7 @@ def save_project(project: Project, path: Path, claim: Claim | None = None) -> No
     on it before loading it, which refuses other writers until it is closed.
     """
     video = project.video
+    listed = sum(len(target.keyframes) for target in project.targets) <= MOST_LISTED
     document = {
         "format": FORMAT,
         "version": 1 if video.outdated else VERSION,
@@ -46,7 +51,7 @@ def save_project(project: Project, path: Path, claim: Claim | None = None) -> No
             "fingerprint": video.fingerprint,
         },
         "both_ways": project.both_ways,
-        "targets": [_encode_target(target) for target in project.targets],
+        "targets": [_encode_target(target, listed) for target in project.targets],
     }
     writer = claim.replacing() if claim else replacing(path)
     with writer as temporary, temporary.open("w", encoding="utf-8") as file:
@@ -94,7 +99,12 @@ def _relative(video: Path, folder: Path) -> str:
     return (Path(os.path.relpath(video, folder)) if same_drive else video).as_posix()
 
 
-def _encode_target(target: Target) -> dict[str, Any]:
+def _encode_target(target: Target, listed: bool) -> dict[str, Any]:
+    optional = {
+        "packed_keyframes": None if listed else _encode_packed(target),
+        "masks": pack_masks(target.masks),
+        "interpolated": _encode_stretches(target.interpolated),
+    }
     return {
         "id": target.id,
         "name": target.name,
@@ -115,11 +125,24 @@ def _encode_target(target: Target) -> dict[str, Any]:
                     },
                 },
             }
-            for frame, box in target.keyframes.items()
+            for frame, box in (target.keyframes.items() if listed else ())
         ],
-        "absent": [[stretch[0], stretch[-1]] for stretch in target.absent],
+        "absent": _encode_stretches(target.absent),
+        **{key: value for key, value in optional.items() if value},
         "results": pack_track(target.track),
     }
+
+
+def _encode_packed(target: Target) -> dict[str, Any]:
+    pending = {
+        name: sorted(frame for frame, own in target.pending if own == way)
+        for name, way in _DIRECTIONS.items()
+    }
+    return {"boxes": pack_keyframes(target.keyframes), **pending}
+
+
+def _encode_stretches(stretches: tuple[range, ...]) -> list[list[int]]:
+    return [[stretch[0], stretch[-1]] for stretch in stretches]
 
 
 def _typed(record: dict[str, Any], key: str, kind: Any, *default: Any) -> Any:
@@ -161,13 +184,15 @@ def _decode(document: dict[str, Any], folder: Path) -> Project:
 
 
 def _decode_target(record: dict[str, Any], video: Video) -> Target:
-    _check_keys(record, "id name label head update mode hidden keyframes absent results")
+    said = "keyframes packed_keyframes masks absent interpolated"
+    _check_keys(record, f"id name label head update mode hidden {said} results")
     plain = Target(_typed(record, "id", int), _typed(record, "name", str))
     options = {
         key: _typed(record, key, type(getattr(plain, key)), getattr(plain, key))
         for key in ("label", "head", "update", "mode", "hidden")
     }
-    keyframes, edited, pending = {}, [], set()
+    packed, pending = _decode_packed(_typed(record, "packed_keyframes", dict, {}), video)
+    keyframes, edited = {}, []
     for keyframe in _typed(record, "keyframes", list):
         _check_keys(keyframe, "frame box tracked")
         frame = _typed(keyframe, "frame", int)
@@ -178,22 +203,41 @@ def _decode_target(record: dict[str, Any], video: Video) -> Target:
         pending |= {(frame, way) for name, way in _DIRECTIONS.items() if not tracked.get(name)}
         if tracked.get("box") != keyframe["box"]:
             edited.append(frame)
+    listed = np.array(list(keyframes), int), np.reshape(list(keyframes.values()), (-1, 4))
+    boxes = packed.written(*listed)
+    masks = unpack_masks(_typed(record, "masks", list, []), video)
     target = replace(
         plain,
         **options,
-        keyframes=dict(sorted(keyframes.items())),
+        keyframes=boxes,
+        masks={frame: mask for frame, mask in masks.items() if frame in boxes},
         track=unpack_track(_typed(record, "results", list, []), video),
         pending=frozenset(pending),
     )
     target.settings(Settings())
     # Keyframes added, changed or removed in a text editor are corrections like any other.
-    for frame in edited:
-        target = target.with_keyframe(frame, keyframes[frame])
-    for frame in target.track.origins() - keyframes.keys():
-        target = target.without_keyframe(frame)
-    for first, last in _typed(record, "absent", list, []):
-        first, last = (_typed({"absent": end}, "absent", int) for end in (first, last))
+    if edited := sorted(edited):
+        target = target.with_keyframes(np.array(edited), np.array([boxes[n] for n in edited]), {})
+    if len(removed := np.setdiff1d(np.array(list(target.track.origins()), int), boxes.frames)):
+        target = target.without_keyframes(removed)
+    absent, interpolated = (_decode_stretches(record, key) for key in ("absent", "interpolated"))
+    return replace(target, absent=absent, interpolated=interpolated)
+
+
+def _decode_packed(record: dict[str, Any], video: Video) -> tuple[Keyframes, set[tuple[int, int]]]:
+    """The keyframes, and what is pending."""
+    if not record:
+        return Keyframes(), set()
+    _check_keys(record, "boxes forward backward")
+    pending = {(int(n), way) for name, way in _DIRECTIONS.items() for n in record[name]}
+    return unpack_keyframes(_typed(record, "boxes", str), video), pending
+
+
+def _decode_stretches(record: dict[str, Any], key: str) -> tuple[range, ...]:
+    stretches = []
+    for first, last in _typed(record, key, list, []):
+        first, last = (_typed({key: end}, key, int) for end in (first, last))
         if last < first:
-            raise ValueError(f"the absent stretch {first} to {last} ends before it starts")
-        target = target.with_absent(first, last + 1)
-    return target
+            raise ValueError(f"the {key} stretch {first} to {last} ends before it starts")
+        stretches.append(range(max(first, 0), last + 1))
+    return merged(stretches)

@@ -9,6 +9,7 @@ from siamtrack.errors import InputError
 from siamtrack.files import Claim, check_output
 from siamtrack.media.sources import Frame
 from siamtrack.media.writer import VideoWriter
+from siamtrack.projects.keyframes import Keyframes
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import save_project
 from siamtrack.projects.target import Target
@@ -55,14 +56,16 @@ class Recording:
             held = self._targets.get(target.id)
             if held is None and result.lost:
                 continue
-            boxes, track = (held.keyframes, held.track) if held else ({}, Track())
+            boxes, track = (held.keyframes, held.track) if held else (Keyframes(), Track())
             if held is None or target.id in keyframes:
-                boxes = {**boxes, self.frames: result.box}
+                boxes = Keyframes.of({**boxes, self.frames: result.box})
             self._targets[target.id] = replace(
                 target,
                 keyframes=boxes,
                 track=track.written(self.frames, result, max(boxes)),
+                masks={},
                 absent=(),
+                interpolated=(),
                 pending=frozenset(),
             )
         self.frames += 1

@@ -46,7 +46,7 @@ def run_project(
     To pause, stop asking for steps; to cancel, close the generator. Each step's project is whole,
     and a later run carries on from it. Each target has its own head and update setting; the rest
     comes from `settings`. The run opens the video for itself, so it may have a thread of its own.
-    With `check`, it ends by checking the careful targets.
+    With `check`, it ends by checking the careful and precise targets.
     """
     length = project.video.length
     frames = range(start, length if stop is None else min(stop, length))

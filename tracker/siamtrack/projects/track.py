@@ -4,10 +4,10 @@ A track never changes. Writing to it gives a new one that shares all but one blo
 the old, so a snapshot costs nothing, whether it is for undo, for saving or for another thread.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, IntFlag
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,7 @@ SCALE = 1000  # boxes and scores are kept in thousandths
 LARGEST = 2**31 // SCALE
 BOX, SCORE, STATE, ORIGIN, MARKS = slice(0, 4), 4, 5, 6, 7
 COLUMN_COUNT = 8
+T = TypeVar("T")
 
 
 class State(IntEnum):
@@ -31,6 +32,7 @@ class State(IntEnum):
     # Set by the user; a target lays these over its track.
     KEYFRAME = 5
     ABSENT = 6
+    INTERPOLATED = 7
 
 
 class Mark(IntFlag):
@@ -84,6 +86,10 @@ class Track:
         block, row = self._locate(frame)
         return int(block.values[ORIGIN, row])
 
+    def shape(self, frame: int) -> PackedMask | None:
+        block, row = self._locate(frame)
+        return block.shapes.get(row)
+
     def has_mark(self, frame: int, mark: Mark) -> bool:
         block, row = self._locate(frame)
         return bool(int(block.values[MARKS, row]) & mark)
@@ -119,10 +125,7 @@ class Track:
         }
 
     def columns(self, start: int, stop: int) -> Columns:
-        first, offset = divmod(start, BLOCK_FRAMES)
-        numbers = range(first, max(start, stop) // BLOCK_FRAMES + 1)
-        values = np.hstack([self.blocks.get(number, _EMPTY).values for number in numbers])
-        values = values[:, offset : offset + max(stop - start, 0)]
+        values = joined(lambda number: self.blocks.get(number, _EMPTY).values, start, stop)
         boxes, scores, states = values[BOX].T / SCALE, values[SCORE] / SCALE, values[STATE]
         scores[states == State.UNTRACKED] = np.nan
         boxes[(states == State.UNTRACKED) | (states == State.LOST)] = np.nan
@@ -147,7 +150,7 @@ class Track:
     def marked(self, frames: np.ndarray, mark: Mark) -> "Track":
         """With this mark added to those of these frames, which all have results."""
         blocks = dict(self.blocks)
-        for number, rows in _by_block(frames):
+        for number, rows, _ in by_block(frames):
             values = blocks[number].values.copy()
             values[MARKS, rows] |= int(mark)
             blocks[number] = replace(blocks[number], values=values)
@@ -155,18 +158,30 @@ class Track:
 
     def without(self, frames: np.ndarray) -> "Track":
         """With these frame numbers untracked again."""
+        return self.overlaid(Track(), frames)
+
+    def overlaid(self, other: "Track", frames: np.ndarray) -> "Track":
+        """With whatever the other track has on these frames, which may be nothing."""
         blocks = dict(self.blocks)
-        for number, cleared in _by_block(frames):
-            block = blocks.get(number, _EMPTY)
-            if not block.values[STATE, cleared].any():
+        for number, rows, _ in by_block(frames):
+            own, new = blocks.get(number, _EMPTY), other.blocks.get(number, _EMPTY)
+            if not (own.values[STATE, rows].any() or new.values[STATE, rows].any()):
                 continue
-            del blocks[number]
-            values = block.values.copy()
-            values[:, cleared] = 0
-            if values.any():
-                shapes = {row: shape for row, shape in block.shapes.items() if values[STATE, row]}
-                others = {row: at for row, at in block.alternatives.items() if values[STATE, row]}
-                blocks[number] = Block(values, shapes, others)
+            values, taken = own.values.copy(), set(rows.tolist())
+            values[:, rows] = new.values[:, rows]
+            shapes = _mixed(own.shapes, new.shapes, taken)
+            blocks[number] = Block(values, shapes, _mixed(own.alternatives, new.alternatives, taken))
+            if not values.any():
+                del blocks[number]
+        return Track(blocks)
+
+    def with_origin(self, frames: np.ndarray, origin: int) -> "Track":
+        """As if these frames, which all have results, had been tracked from that keyframe."""
+        blocks = dict(self.blocks)
+        for number, rows, _ in by_block(frames):
+            values = blocks[number].values.copy()
+            values[ORIGIN, rows] = origin
+            blocks[number] = replace(blocks[number], values=values)
         return Track(blocks)
 
     def _locate(self, frame: int) -> tuple[Block, int]:
@@ -174,11 +189,25 @@ class Track:
         return self.blocks.get(number, _EMPTY), row
 
 
-def _by_block(frames: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Each block's number, with the rows in it of these frames."""
-    numbers, rows = np.divmod(np.sort(frames), BLOCK_FRAMES)
+def by_block(frames: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each block's number, with the rows in it of these frames, and their places in `frames`."""
+    order = np.argsort(frames, kind="stable")
+    numbers, rows = np.divmod(frames[order], BLOCK_FRAMES)
     touched, starts = np.unique(numbers, return_index=True)
-    return zip(touched.tolist(), np.split(rows, starts[1:]), strict=False)
+    parts = np.split(rows, starts[1:]), np.split(order, starts[1:])
+    return zip(touched.tolist(), *parts, strict=False)
+
+
+def joined(block: Callable[[int], np.ndarray], start: int, stop: int) -> np.ndarray:
+    """A copy of frames `start` to `stop`, exclusive, from blocks that have a column a frame."""
+    first, offset = divmod(start, BLOCK_FRAMES)
+    values = np.hstack(list(map(block, range(first, max(start, stop) // BLOCK_FRAMES + 1))))
+    return values[:, offset : offset + max(stop - start, 0)]
+
+
+def _mixed(own: Mapping[int, T], new: Mapping[int, T], taken: set[int]) -> dict[int, T]:
+    kept = {row: value for row, value in own.items() if row not in taken}
+    return kept | {row: value for row, value in new.items() if row in taken}
 
 
 def _thousandths(value: float) -> int:
