@@ -11,6 +11,7 @@ from siamtrack.geometry import Box
 from siamtrack.media.sources import open_source
 from siamtrack.media.writer import VideoWriter
 from siamtrack.projects.running import run_project
+from siamtrack.projects.target import gives_masks
 from siamtrack.tracking.result import Result
 
 SIZE, FRAMES, SIDE, FPS = (192, 128), 60, 20, 25
@@ -70,6 +71,7 @@ class Script:
         self.doubts = ()  # frames that a careful tracker doubts
         self.strays = ()  # frames on which a careful tracker gives the other square, and doubts it
         self.held = {}  # by frame, what the trackers were told that other targets hold
+        self.masks = {}  # by frame, the mask that a tracker started from
         self.starts, self.updates = [], []
 
     def from_settings(self, settings):
@@ -84,7 +86,8 @@ class ScriptedTracker:
     def __init__(self, script, settings):
         self.script, self.settings, self.wait, self.lost = script, settings, 0, False
 
-    def init(self, image, box):
+    def init(self, image, box, mask=None):
+        self.script.masks[number_of(image)] = mask
         self.colour = RED if box[1] < 50 else BLUE
         self.frame = number_of(image)
         self.script.starts.append(self.frame)
@@ -105,7 +108,7 @@ class ScriptedTracker:
             return Result(box, 0.1, lost=True)
         refound, self.lost = self.lost, False
         result = self._result(box, self.script.scores.get(frame, 0.9), refound)
-        if self.settings.mode == "careful" and frame in (*self.script.doubts, *self.script.strays):
+        if self.settings.mode != "fast" and frame in (*self.script.doubts, *self.script.strays):
             other = truth(RED + BLUE - self.colour, frame)
             box, other = (other, box) if frame in self.script.strays else (box, other)
             return replace(result, box=box, doubtful=True, alternatives=(other,))
@@ -117,7 +120,7 @@ class ScriptedTracker:
         return None
 
     def _result(self, box, score, refound=False):
-        if self.settings.head != "siammask":
+        if not gives_masks(self.settings.head, self.settings.mode):
             return Result(box, score, False, refound)
         mask = np.zeros(SIZE[::-1], bool)
         left, top, right, bottom = map(int, box.corners)

@@ -86,7 +86,7 @@ def test_a_keyframe_changed_in_an_editor_is_tracked_again(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=3), "newer siamtrack"),
+        (lambda d: d.update(version=4), "newer siamtrack"),
         (lambda d: d.pop("format"), "not a siamtrack project"),
         (lambda d: d["video"].pop("frames"), "'frames' is missing"),
         (lambda d: d["video"].update(frames=10**12), "out of range"),

@@ -49,9 +49,9 @@ def merge(project: Project, kept_id: int, other_id: int) -> Project:
     apart = overlap(own.boxes, theirs.boxes) <= ONE_OBJECT
     apart |= drawn & (own.boxes != theirs.boxes).any(1)
     apart[[n for n, mask in other.masks.items() if kept.masks.get(n, mask) != mask]] = True
-    if apart.any():
+    if frames := describe_stretches(stretches(apart)):
         raise InputError(
-            f"{kept.name} and {other.name} differ on frames {describe_stretches(stretches(apart))}: "
+            f"{kept.name} and {other.name} differ on frames {frames}: "
             "mark the wrong one absent there, and remove its keyframes there"
         )
     target = _joined(kept, other, np.flatnonzero(_rank(theirs) > _rank(own)))
@@ -68,7 +68,9 @@ def interpolate(project: Project, target_id: int, start: int, stop: int) -> Proj
     target = project.target(target_id)
     span = _span(target, start, stop)
     if len(span) < 2:
-        raise InputError(f"{target.name} needs a keyframe on each side of the frames to interpolate")
+        raise InputError(
+            f"{target.name} needs a keyframe on each side of the frames to interpolate"
+        )
     return project.with_target(replace(target, interpolated=merged([*target.interpolated, span])))
 
 

@@ -27,7 +27,10 @@ class Keyframes(Mapping[int, Box]):
             np.flatnonzero(~np.isnan(block[0])) + number * BLOCK_FRAMES
             for number, block in sorted(self._blocks.items())
         ]
-        return np.concatenate([np.zeros(0, int), *parts]).astype(np.int32)
+        return np.concatenate([np.zeros(0, int), *parts])
+
+    def within(self, stretch: range) -> np.ndarray:
+        return self.frames[slice(*self.frames.searchsorted((stretch.start, stretch.stop)))]
 
     def boxes(self, start: int, stop: int) -> np.ndarray:
         """A row for each frame from `start` to `stop`, exclusive: NaN unless it is a keyframe."""

@@ -202,7 +202,9 @@ class LegRunner:
         while self._waiting and _is_due(self._waiting[-1], frame.index):
             leg = self._waiting.pop()
             tracker = Tracker.from_settings(leg.target.settings(self._settings))
-            result = tracker.init(frame.image, leg.box, *filter(lambda m: m is not None, [leg.mask()]))
+            result = tracker.init(
+                frame.image, leg.box, **({} if (m := leg.mask()) is None else {"mask": m})
+            )
             self._active.append((leg, tracker))
             steps.append(LegStep(leg, tracker, result if leg.first == leg.origin else None))
         return steps

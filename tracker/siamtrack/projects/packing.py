@@ -49,7 +49,9 @@ def pack_keyframes(keyframes: Keyframes) -> str:
 def unpack_keyframes(text: str, video: Video) -> Keyframes:
     table = _unpack_numbers(text, 5 * video.length, "<f8").reshape(5, -1)
     frames, boxes = table[0], table[1:].T
-    sound = np.isfinite(table).all() and (np.diff(frames, prepend=-1, append=video.length) >= 1).all()
+    sound = (
+        np.isfinite(table).all() and (np.diff(frames, prepend=-1, append=video.length) >= 1).all()
+    )
     if not (sound and (overlap(boxes, (0, 0, *video.size)) > 0).all()):
         raise ValueError("its packed keyframes are damaged")
     return Keyframes().written(frames.astype(int), boxes)

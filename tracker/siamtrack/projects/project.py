@@ -1,7 +1,7 @@
 """A video and its targets. `project_file` saves and loads it; `running` tracks it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from siamtrack.errors import InputError
 from siamtrack.geometry import checked_box
 from siamtrack.media.sources import is_live, open_source
+from siamtrack.projects.calibration import Calibration
 from siamtrack.projects.migration import migrated
 from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.projects.target import DEFAULT_LABEL, Target
@@ -24,6 +25,7 @@ class Project:
     video: Video
     targets: tuple[Target, ...] = ()
     both_ways: bool = False  # whether a run that names no direction also tracks backward
+    calibration: Calibration = field(default_factory=Calibration)
 
     @classmethod
     def create(cls, path: Path | str, fps: float | None = None) -> "Project":

@@ -14,9 +14,17 @@ from siamtrack.errors import InputError
 from siamtrack.files import Claim, replacing
 from siamtrack.formats.text import read_text
 from siamtrack.geometry import checked_box
+from siamtrack.projects.calibration import Calibration
 from siamtrack.projects.keyframes import Keyframes
 from siamtrack.projects.migration import from_version_1
-from siamtrack.projects.packing import pack_keyframes, pack_masks, pack_track, unpack_keyframes, unpack_masks, unpack_track
+from siamtrack.projects.packing import (
+    pack_keyframes,
+    pack_masks,
+    pack_track,
+    unpack_keyframes,
+    unpack_masks,
+    unpack_track,
+)
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import BACKWARD, FORWARD, Target, merged
 from siamtrack.projects.video import UNFINISHED, Video
@@ -37,6 +45,7 @@ def save_project(project: Project, path: Path, claim: Claim | None = None) -> No
     on it before loading it, which refuses other writers until it is closed.
     """
     video = project.video
+    calibrated = project.calibration != Calibration()
     listed = sum(len(target.keyframes) for target in project.targets) <= MOST_LISTED
     document = {
         "format": FORMAT,
@@ -51,6 +60,7 @@ def save_project(project: Project, path: Path, claim: Claim | None = None) -> No
             "fingerprint": video.fingerprint,
         },
         "both_ways": project.both_ways,
+        **({"calibration": project.calibration.to_json()} if calibrated else {}),
         "targets": [_encode_target(target, listed) for target in project.targets],
     }
     writer = claim.replacing() if claim else replacing(path)
@@ -161,7 +171,7 @@ def _check_keys(record: dict[str, Any], known: str) -> None:
 
 
 def _decode(document: dict[str, Any], folder: Path) -> Project:
-    _check_keys(document, "format version video both_ways targets")
+    _check_keys(document, "format version video both_ways calibration targets")
     record = _typed(document, "video", dict)
     _check_keys(record, "path width height fps chosen_fps frames fingerprint")
     video = Video(
@@ -174,7 +184,9 @@ def _decode(document: dict[str, Any], folder: Path) -> Project:
     )
     if not (0 < video.length <= MOST_FRAMES and min(video.size) > 0 and 0 < video.fps < math.inf):
         raise ValueError("the video's size, rate or number of frames is out of range")
-    project = Project(video, both_ways=_typed(document, "both_ways", bool, False))
+    calibration = Calibration.from_json(_typed(document, "calibration", dict, {}))
+    calibration.check_fits(video.length)
+    project = Project(video, (), _typed(document, "both_ways", bool, False), calibration)
     for record in _typed(document, "targets", list):
         target = _decode_target(record, video)
         if target.id < 1 or any(other.id == target.id for other in project.targets):

@@ -118,8 +118,7 @@ class Target:
     def _lines(self, start: int, stop: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The interpolated frames among these, their boxes, and the keyframe before each."""
         for stretch in _touching(self.interpolated, start, stop):
-            keys = self.keyframes.frames
-            keys = keys[slice(*np.searchsorted(keys, (stretch.start, stretch.stop)))]
+            keys = self.keyframes.within(stretch)
             keys = keys[max(keys.searchsorted(start) - 1, 0) : keys.searchsorted(stop) + 1]
             if len(keys) and len(frames := np.arange(max(keys[0], start), min(keys[-1], stop))):
                 ends = np.array([self.keyframes[key] for key in keys.tolist()])
@@ -161,9 +160,12 @@ class Target:
 
     def without_keyframes(self, frames: np.ndarray) -> "Target":
         origins, gone = self.track.columns(0, self.track.extent).origins, set(frames.tolist())
+        keyframes = self.keyframes.without(frames)
+        lines = (keyframes.within(stretch) for stretch in self.interpolated)
         return replace(
             self,
-            keyframes=self.keyframes.without(frames),
+            keyframes=keyframes,
+            interpolated=tuple(range(keys[0], keys[-1] + 1) for keys in lines if len(keys) > 1),
             masks=self._masks_without(frames),
             track=self.track.without(np.flatnonzero(np.isin(origins, frames))),
             pending=frozenset(end for end in self.pending if end[0] not in gone),

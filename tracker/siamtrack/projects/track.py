@@ -170,7 +170,9 @@ class Track:
             values, taken = own.values.copy(), set(rows.tolist())
             values[:, rows] = new.values[:, rows]
             shapes = _mixed(own.shapes, new.shapes, taken)
-            blocks[number] = Block(values, shapes, _mixed(own.alternatives, new.alternatives, taken))
+            blocks[number] = Block(
+                values, shapes, _mixed(own.alternatives, new.alternatives, taken)
+            )
             if not values.any():
                 del blocks[number]
         return Track(blocks)
