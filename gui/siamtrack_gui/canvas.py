@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-from PyQt6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, pyqtSignal
+from PyQt6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QKeyEvent, QMouseEvent, QNativeGestureEvent, QPainter, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 
 from siamtrack.geometry import Box
 from siamtrack_gui.document import Document
-from siamtrack_gui.overlay import Overlay
+from siamtrack_gui.overlay import Carry, Overlay
 from siamtrack_gui.theme import colours
 from siamtrack_gui.tools.base import Pointer, Tool
-from siamtrack_gui.tools.box import BoxTool
+from siamtrack_gui.tools.box import LEAST_DRAG, BoxTool
 from siamtrack_gui.viewport import MOST_ZOOM, Viewport
 
 
@@ -20,6 +20,7 @@ class Canvas(QWidget):
     released = pyqtSignal()
     pointed = pyqtSignal(str)  # the picture's pixel under the mouse
     tool_changed = pyqtSignal()
+    menu_asked = pyqtSignal(QPoint)  # on the screen
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -28,11 +29,14 @@ class Canvas(QWidget):
         self.painters: list[Callable[[Overlay], None]] = []  # over the results, with any tool
         self.banner = ""
         self.picture_of = lambda frame: frame.image  # an effect's preview replaces this
+        # Moves points, each from its own frame, to where their scenery is on the frame shown.
+        self.carry: Carry = lambda points, frames, index: points
         self.box_tool = BoxTool(document)
         self.tool: Tool = self.box_tool
         self._chosen_view: Viewport | None = None  # None: fit the window
         self._held = False
         self._panned_from: QPointF | None = None
+        self._pressed_at = QPointF()
         self.setMouseTracking(True)
         self.setMinimumSize(320, 180)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -112,7 +116,7 @@ class Canvas(QWidget):
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None
         if event.button() != Qt.MouseButton.LeftButton:
-            self._panned_from = event.position()
+            self._panned_from = self._pressed_at = event.position()
             self.setCursor(Qt.CursorShape.ClosedHandCursor)
         elif self.document.frame:
             self._held = True
@@ -139,6 +143,9 @@ class Canvas(QWidget):
         assert event is not None
         if event.button() != Qt.MouseButton.LeftButton:
             self._panned_from = None
+            still = (event.position() - self._pressed_at).manhattanLength() < LEAST_DRAG
+            if still and not self._held and event.button() == Qt.MouseButton.RightButton:
+                self._ask_for_menu(event)
         elif self._held:
             self.tool.release(self._pointer(event))
             self._let_go()
@@ -164,6 +171,14 @@ class Canvas(QWidget):
     def _pointer(self, event: QMouseEvent) -> Pointer:
         view = self.view
         return Pointer(view.to_picture(event.position()), view, event.modifiers())
+
+    def _ask_for_menu(self, event: QMouseEvent) -> None:
+        self.pressed.emit()  # the menu's commands are about this frame
+        self.released.emit()
+        found = self.box_tool.under(self._pointer(event))
+        if found and found[0].id not in self.document.chosen_ids:
+            self.document.select(found[0].id)
+        self.menu_asked.emit(event.globalPosition().toPoint())
 
     def _let_go(self) -> None:
         if self._held:
@@ -191,6 +206,7 @@ class Canvas(QWidget):
         document, selected = self.document, self.document.selected
         if "heat" in self.layers and selected and (heat_map := document.heat_map(selected)):
             overlay.heat_map(heat_map, Box(0, 0, *document.size))
+        several, tags = len(document.chosen_ids) > 1, []
         for target in document.shown:
             result = document.result(target, "masks" in self.layers)
             if result is None or self.tool.replaces(target.id):
@@ -198,5 +214,8 @@ class Canvas(QWidget):
             if "masks" in self.layers and result.mask is not None and not result.lost:
                 overlay.mask(target, result.mask)
             if "trails" in self.layers:
-                overlay.trail(target, index)
-            overlay.result(target, result, "names" in self.layers, index in target.keyframes)
+                overlay.trail(target, index, self.carry)
+            room = overlay.result(target, result, several and target.id in document.chosen_ids)
+            tags.append((target, result, room))
+        for target, result, room in reversed(tags):  # the selected target has the first pick
+            overlay.tag(target, result, room, "names" in self.layers, index in target.keyframes)

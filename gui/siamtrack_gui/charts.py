@@ -1,7 +1,7 @@
 """Pictures of a whole track, drawn at a cost that depends on the width rather than the length."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, QSize, Qt, QTimer
@@ -27,17 +27,17 @@ class Charts:
 
     def __init__(self, widget: QWidget) -> None:
         self._widget = widget
-        self._pictures: dict[int, tuple[Hashable, QPixmap]] = {}
-        self._stale: dict[int, tuple[Hashable, QSize, Paint]] = {}
+        self._pictures: dict[int, tuple[object, QPixmap]] = {}
+        self._stale: dict[int, tuple[object, QSize, Paint]] = {}
         self._timer = QTimer(widget)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._redraw)
         self._free_at = 0.0
 
-    def picture(self, target: Target, view: Hashable, size: QSize, paint: Paint) -> QPixmap | None:
+    def picture(self, target: Target, view: object, size: QSize, paint: Paint) -> QPixmap | None:
         """The latest picture, which may lag a little behind the target."""
         looks = size.width(), size.height(), self._widget.devicePixelRatioF(), colours()
-        key = target.track, target.absent, tuple(target.keyframes.items()), view, looks
+        key = target.track, target.absent, target.keyframes, view, looks
         drawn, picture = self._pictures.get(target.id, (None, None))
         if drawn == key:
             self._stale.pop(target.id, None)

@@ -50,15 +50,17 @@ class Commands(QObject):
         document, session = self._document, self._files.session
         video = session if isinstance(session, VideoSession) else None
         camera = session if isinstance(session, CameraSession) else None
-        target = document.selected
+        chosen = document.chosen
         facts = {
             "open": session,
             "video": video,
             "camera": camera and not camera.ended,
-            "target": target,
+            "target": chosen,
             "boxes": any(target.keyframes for target in document.targets),
-            "keyframe": target and document.playhead in target.keyframes,
-            "absences": target and target.absent,
+            "pair": len(chosen) == 2,
+            "several": len(chosen) >= 2,
+            "keyframe": any(document.playhead in target.keyframes for target in chosen),
+            "absences": any(target.absent for target in chosen),
             "undo": document.done,
             "redo": document.undone,
         }

@@ -1,7 +1,8 @@
 """What the window shows: a project, its history, and the user's place in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,18 +14,19 @@ from siamtrack.geometry import Box
 from siamtrack.media.sources import Frame
 from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project import Project
-from siamtrack.projects.target import Target
+from siamtrack.projects.target import DEFAULT_LABEL, Target
 from siamtrack.projects.track import State, stretches
 from siamtrack.settings import Settings
 from siamtrack.tracking.result import HeatMap, Result
 
 MOST_UNDO = 500
+MASK_HEAD = "siammask"
 
 
 class Edit(NamedTuple):
     title: str
     project: Project  # as it was on the other side of the edit
-    retracked: int | None  # the target whose results the edit replaced
+    retracked: frozenset[int]  # the targets whose results the edit replaced
 
 
 class Document(QObject):
@@ -35,12 +37,12 @@ class Document(QObject):
     compared = pyqtSignal()  # `overlaps` is up to date
     moved = pyqtSignal()  # the playhead or the picture
     selected_changed = pyqtSignal()
-    outdated = pyqtSignal(object)  # tracking under way no longer fits; the target as it was, if any
+    outdated = pyqtSignal(list)  # tracking under way is stale; those to track again, as they were
     failed = pyqtSignal(str)
 
-    def __init__(self, mode: str = Settings.mode) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self.mode = mode  # of new targets
+        self.settings = settings
         self.revision = 0
         self.open(None)
 
@@ -50,7 +52,9 @@ class Document(QObject):
         self.frame: Frame | None = None
         self.playhead = 0  # runs ahead of `frame` while a seek is on its way
         self.range: range | None = None
-        self.selected_id = project.targets[0].id if project and project.targets else None
+        self.chosen_ids = tuple(target.id for target in self.targets[:1])  # in the order picked
+        label = self.targets[-1].label if self.targets else DEFAULT_LABEL
+        self.template = Target(0, "new", label, mode=self.settings.mode)  # for new targets
         self.exemplars: dict[int, list[np.ndarray]] = {}
         self.heat_maps: dict[tuple[int, int], tuple[Box, HeatMap]] = {}
         self.live_results: dict[int, Result] = {}
@@ -83,6 +87,17 @@ class Document(QObject):
         """The selected target comes last, so it is on top."""
         shown = (target for target in self.targets if not target.hidden)
         return sorted(shown, key=lambda target: target.id == self.selected_id)
+
+    @property
+    def chosen(self) -> list[Target]:
+        """Every selected target, in the order picked."""
+        targets = {target.id: target for target in self.targets}
+        return [targets[key] for key in self.chosen_ids if key in targets]
+
+    @property
+    def selected_id(self) -> int | None:
+        """The one picked last, which the tools work on."""
+        return self.chosen_ids[-1] if self.chosen_ids else None
 
     @property
     def selected(self) -> Target | None:
@@ -119,10 +134,15 @@ class Document(QObject):
         alike = (states == states[here]) & np.isin(states, (State.LOST, State.ABSENT))
         return next((run for run in stretches(alike) if here in run), range(here, here + 1))
 
-    def select(self, target_id: int | None) -> None:
-        if target_id != self.selected_id:
-            self.selected_id = target_id
+    def select(self, *target_ids: int) -> None:
+        if target_ids != self.chosen_ids:
+            self.chosen_ids = target_ids
             self.selected_changed.emit()
+
+    def toggle(self, target_id: int) -> None:
+        """Adds a target to the selection, or takes it out."""
+        others = [key for key in self.chosen_ids if key != target_id]
+        self.select(*others if target_id in self.chosen_ids else (*others, target_id))
 
     def set_range(self, frames: range | None) -> None:
         self.range = frames
@@ -148,49 +168,48 @@ class Document(QObject):
             self.edited.emit()
 
     def add_target(self) -> None:
-        if self.edit("Add Target", lambda project: project.add_target(mode=self.mode)):
+        if self.edit("Add Target", self._with_new_target):
             self.select(self.targets[-1].id)
 
     def place_box(self, target_id: int | None, box: Box) -> None:
-        """Makes a keyframe on the picture that is showing, for a new target if there is no id."""
+        """Makes a keyframe on the picture that is showing."""
         assert self.frame is not None
-        index = self.frame.index
-        chosen = target_id or max((target.id for target in self.targets), default=0) + 1
+        index, title = self.frame.index, "Move Box" if target_id else "Draw Box"
+        self._place(title, target_id, lambda project, key: project.with_keyframe(key, index, box))
 
-        def place(project: Project) -> Project:
-            project = project if target_id else project.add_target(mode=self.mode)
-            return project.with_keyframe(chosen, index, box)
+    def delete_chosen(self) -> None:
+        self.edit("Delete Target", lambda project: _without(project, self.chosen_ids))
 
-        self.live_results.pop(chosen, None)
-        if self.edit("Move Box" if target_id else "Draw Box", place, chosen):
-            self.select(chosen)
+    def set_fields(self, title: str, targets: Iterable[Target], **fields: Any) -> None:
+        self.change(title, targets, lambda target: replace(target, **fields))
 
-    def delete_selected(self) -> None:
-        if target := self.selected:
-            self.edit("Delete Target", lambda project: project.without_target(target.id))
+    def choose(self, title: str, change: Callable[[Target], Target]) -> None:
+        """Sets the class or method of the selected targets, and of those made later."""
+        try:
+            self.template = change(self.template)
+        except SiamtrackError as error:
+            return self._refuse(error)
+        differing = [t for t in self.chosen if _settings_of(change(t)) != _settings_of(t)]
+        return self.change(title, differing, change) if differing else self.edited.emit()
 
-    def set_fields(self, title: str, target_id: int, **fields: Any) -> None:
-        self.edit(title, lambda p: p.with_target(replace(p.target(target_id), **fields)))
+    def change(
+        self, title: str, targets: Iterable[Target], change: Callable[[Target], Target]
+    ) -> None:
+        self.edit(title, lambda p: reduce(Project.with_target, map(change, targets), p))
 
-    def change_selected(self, title: str, change: Callable[[Target], Target]) -> None:
-        """For changes after which the target's frames are tracked again."""
-        if target := self.selected:
-            self.edit(title, lambda project: project.with_target(change(target)), target.id)
-
-    def edit(
-        self, title: str, change: Callable[[Project], Project], retracked: int | None = None
-    ) -> bool:
+    def edit(self, title: str, change: Callable[[Project], Project], track: bool = True) -> bool:
+        """One undo step. With `track`, the results that it drops are tracked again."""
         assert self.project is not None
         try:
             changed = change(self.project)
         except SiamtrackError as error:
-            self.edited.emit()  # puts back what the user typed over
-            self.failed.emit(str(error))
+            self._refuse(error)
             return False
+        retracked = _differing(self.targets, changed.targets)
         if not self.live:
             self.done = [*self.done[1 - MOST_UNDO :], Edit(title, self.project, retracked)]
             self.undone = []
-        self._become(changed, retracked)
+        self._become(changed, track)
         return True
 
     def undo(self) -> None:
@@ -199,29 +218,64 @@ class Document(QObject):
     def redo(self) -> None:
         self._travel(self.undone, self.done)
 
+    def _refuse(self, error: SiamtrackError) -> None:
+        self.edited.emit()  # puts back what the user typed over
+        self.failed.emit(str(error))
+
+    def _with_new_target(self, project: Project) -> Project:
+        return project.add_target(**_settings_of(self.template))
+
+    def _place(
+        self, title: str, target_id: int | None, place: Callable[[Project, int], Project]
+    ) -> None:
+        """For a new target if there is no id."""
+
+        def change(project: Project) -> Project:
+            project = project if target_id else self._with_new_target(project)
+            return place(project, target_id or project.targets[-1].id)
+
+        self.live_results.pop(target_id or 0, None)
+        if self.edit(title, change):
+            self.select(target_id or self.targets[-1].id)
+
     def _travel(self, source: list[Edit], other: list[Edit]) -> None:
         if not source or self.project is None:
             return
         edit = source.pop()
         other.append(edit._replace(project=self.project))
         # Tracking done since the edit is kept, except where the edit is what caused it.
-        project = edit.project.with_results_of(self.project.without_target(edit.retracked or 0))
-        self._become(replace(project, both_ways=self.project.both_ways))
+        project = edit.project.with_results_of(_without(self.project, edit.retracked))
+        self._become(replace(project, both_ways=self.project.both_ways), track=False)
 
-    def _become(self, project: Project, retracked: int | None = None) -> None:
-        before = self.targets
+    def _become(self, project: Project, track: bool) -> None:
+        before = {target.id: target for target in self.targets}
+        differing = _differing(self.targets, project.targets)
         self.project = project
-        if self.selected is None:
-            self.select(project.targets[-1].id if project.targets else None)
-        if _tracking_inputs(before) != _tracking_inputs(project.targets):
+        self.live_results = {t.id: r for t in self.targets if (r := self.live_results.get(t.id))}
+        self.select(*(target.id for target in self.chosen or project.targets[-1:]))
+        if differing:
             self.revision += 1
-            boxes = {target.id: target.keyframes for target in before}
-            same = {t.id for t in project.targets if boxes.get(t.id) == t.keyframes}
+            kept = [t for t in project.targets if t.id in before]
+            same = {t.id for t in kept if before[t.id].keyframes == t.keyframes}
             self.exemplars = {key: crops for key, crops in self.exemplars.items() if key in same}
-            old = next((t for t in (*before, *project.targets) if t.id == retracked), None)
-            self.outdated.emit(old)
+            self.outdated.emit(
+                [before.get(t.id, t) for t in project.targets if track and t.id in differing]
+            )
         self.edited.emit()
 
 
-def _tracking_inputs(targets: tuple[Target, ...]) -> list[tuple]:
-    return [(t.id, t.keyframes, t.absent, t.method, t.track) for t in targets if t.keyframes]
+def _settings_of(target: Target) -> dict[str, str]:
+    return {name: getattr(target, name) for name in ("label", "head", "update", "mode")}
+
+
+def _without(project: Project, target_ids: Collection[int]) -> Project:
+    return replace(project, targets=tuple(t for t in project.targets if t.id not in target_ids))
+
+
+def _differing(before: Iterable[Target], after: Iterable[Target]) -> frozenset[int]:
+    """The targets for which tracking would start from something else."""
+    old, new = (
+        {t.id: (t.keyframes, t.absent, t.method, t.track) for t in targets if t.keyframes}
+        for targets in (before, after)
+    )
+    return frozenset(key for key in old | new if old.get(key) != new.get(key))

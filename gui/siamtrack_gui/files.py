@@ -14,7 +14,6 @@ from siamtrack.projects.outputs import check_places, weight_files
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import MOST_FRAMES, is_project_file, load_project, save_project
 from siamtrack.projects.video import Video, VideoChangedError, VideoMissingError
-from siamtrack.settings import Settings
 from siamtrack_gui import dialogs
 from siamtrack_gui.autosave import Autosave
 from siamtrack_gui.dialogs import CANCEL
@@ -36,11 +35,9 @@ class Files(QObject):
     recent_changed = pyqtSignal()
     said = pyqtSignal(str)
 
-    def __init__(
-        self, window: QWidget, document: Document, settings: Settings, preferences: QSettings
-    ) -> None:
+    def __init__(self, window: QWidget, document: Document, preferences: QSettings) -> None:
         super().__init__()
-        self._window, self._document, self._settings = window, document, settings
+        self._window, self._document = window, document
         self._preferences = preferences
         self._home = Path(preferences.fileName()).parent
         self.autosave = Autosave(document, self._home / "autosave")
@@ -99,7 +96,7 @@ class Files(QObject):
                 with replacing(path) as temporary:
                     write_demo(temporary)
             _, box = next(demo_clip())
-            project = Project.create(path).add_target("ladybird", mode=self._settings.mode)
+            project = Project.create(path).add_target("ladybird", mode=self._document.settings.mode)
             return project.with_keyframe(1, 0, box or ())
 
         if self.may_close():
@@ -278,7 +275,7 @@ class Files(QObject):
 
     def _save_to(self, path: Path) -> bool:
         project = self._project()
-        inputs = [project.video.path, *weight_files(self._settings)]
+        inputs = [project.video.path, *weight_files(self._document.settings)]
         check_places([(path, False)], inputs, force=True)
         claim = self._claim_on(path)
         try:
@@ -303,10 +300,10 @@ class Files(QObject):
             self._keep_claim(None)
         self._document.open(project, path, source.live)
         if isinstance(source, LiveSource):
-            self.session = CameraSession(self._document, source, self._settings)
+            self.session = CameraSession(self._document, source)
             self.session.recorded.connect(self._on_recorded)
         else:
-            self.session = VideoSession(self._document, source, self._settings)
+            self.session = VideoSession(self._document, source)
         self.session_changed.emit()
 
     def _close(self) -> None:

@@ -7,11 +7,12 @@ from PyQt6.QtGui import QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QMainWindow, QMenu
 
 from siamtrack.projects.review import next_doubtful
-from siamtrack.projects.target import BACKWARD, FORWARD
+from siamtrack.projects.target import BACKWARD, FORWARD, Target
 from siamtrack_gui import dialogs, theme
 from siamtrack_gui.canvas import Canvas
 from siamtrack_gui.commands import Commands
 from siamtrack_gui.document import Document
+from siamtrack_gui.edit_menu import EditMenu
 from siamtrack_gui.files import Files
 from siamtrack_gui.sessions.video import VideoSession
 from siamtrack_gui.timeline import Timeline
@@ -49,11 +50,14 @@ class Menus(Commands):
         super().__init__(window, document, files, canvas)
         self._timeline = timeline
         self._add_file_menu()
-        self._add_edit_menu()
+        edits = EditMenu(document, self, self.rename_asked.emit)
         self._add_track_menu()
         self.menu("T&ools")
-        self.add_tool("box", "&Box", canvas.box_tool, "R", "open")
+        self.add_tool(
+            "box", "&Box", canvas.box_tool, "R", "open", icon="box", tip="Draw and move boxes"
+        )
         self._add_view_menu()
+        self.context = edits.context_menu(window)
         self.menu("&Help")
         self.add("help", "&Mouse and Keys", self._show_help, "F1")
         self.add("about", "&About siamtrack", partial(dialogs.tell, window, "siamtrack", ABOUT))
@@ -118,34 +122,6 @@ class Menus(Commands):
         menu.addSeparator()
         add("close", "&Close", files.close, "Ctrl+W", "open")
         add("quit", "&Quit", window.close, "Ctrl+Q")
-
-    def _add_edit_menu(self) -> None:
-        add, document = self.add, self._document
-        menu = self.menu("&Edit")
-        add("undo", "&Undo", document.undo, Key.Undo, "undo", "undo")
-        add("redo", "&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo", "redo")
-        menu.addSeparator()
-        add(
-            "add",
-            "&Add Target",
-            document.add_target,
-            "N",
-            "open",
-            "add",
-            "Add a target, then drag its box",
-        )
-        add("rename", "Re&name Target", self.rename_asked.emit, "F2", "target")
-        add("hide", "&Hide or Show Target", self._toggle_hidden, "V", "target")
-        add("delete", "&Delete Target", document.delete_selected, "Del", "target", "delete")
-        menu.addSeparator()
-        add("unkey", "Remove &Keyframe", self._remove_keyframe, "Backspace", "video keyframe")
-        add("in", "&Start Stretch Here", partial(self._set_range, True), "I", "video")
-        add("out", "&End Stretch Here", partial(self._set_range, False), "O", "video")
-        tip = (
-            "Mark the target absent in the selected stretch, or else in this lost stretch or frame"
-        )
-        add("absent", "Mark A&bsent", partial(self._mark, True), "A", "video target", "absent", tip)
-        add("present", "Mark &Present", partial(self._mark, False), "Shift+A", "video absences")
 
     def _add_track_menu(self) -> None:
         add, document = self.add, self._document
@@ -258,37 +234,12 @@ class Menus(Commands):
     def _show_layer(self, name: str) -> None:
         self._canvas.show_layer(name, self[name].isChecked())
 
-    def _toggle_hidden(self) -> None:
-        if target := self._document.selected:
-            self._document.set_fields(
-                "Show" if target.hidden else "Hide", target.id, hidden=not target.hidden
-            )
-
-    def _remove_keyframe(self) -> None:
-        frame = self._document.playhead
-        self._document.change_selected("Remove Keyframe", lambda t: t.without_keyframe(frame))
-
-    def _set_range(self, start: bool) -> None:
-        here, old = self._document.playhead, self._document.range or range(0)
-        if start:
-            self._document.set_range(range(here, max(old.stop, here + 1)))
-        else:
-            self._document.set_range(range(min(old.start, here) if old else here, here + 1))
-
-    def _mark(self, absent: bool) -> None:
-        frames = self._document.stretch()
-        self._document.change_selected(
-            "Mark Absent" if absent else "Mark Present",
-            lambda t: (t.with_absent if absent else t.without_absent)(frames.start, frames.stop),
-        )
-        self._document.set_range(None)
-
     def _track_all(self) -> None:
         self._document.set_both_ways()
         self._video.track_everything()
 
     def _track_again(self) -> None:
-        self._document.change_selected("Track Again", lambda target: target.without_results())
+        self._document.change("Track Again", self._document.chosen, Target.without_results)
 
     def _stop(self) -> None:
         self._canvas.use()

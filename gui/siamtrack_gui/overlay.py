@@ -1,6 +1,6 @@
 """Painting results over the picture, in lines that stay thin at any zoom."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from PyQt6.QtGui import QColor, QPainter, QPolygonF
 
 from siamtrack.geometry import Box
 from siamtrack.media.drawing import INK, MASK_OPACITY, TRAIL_LENGTH, heat_colours
-from siamtrack.projects.target import Target
+from siamtrack.projects.target import DEFAULT_LABEL, Target
 from siamtrack.tracking.result import HeatMap, Result
 from siamtrack_gui.painting import image_of, pen, polygon_of
 from siamtrack_gui.theme import colour_of, faded
@@ -20,12 +20,15 @@ SHADOW = faded(DARK_INK, 150)
 TRAIL_SHADE = 12  # frames drawn in each shade
 HEAT_DETAIL = 6  # scores are smoothed before they are coloured
 
+Carry = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+
 
 class Overlay:
     """Qt's points and rectangles are on the canvas; boxes and arrays are on the picture."""
 
     def __init__(self, painter: QPainter, view: Viewport, bounds: QRectF) -> None:
         self.painter, self.view, self._bounds = painter, view, bounds
+        self.labels: list[QRectF] = []
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def heat_map(self, heat_map: HeatMap, picture: Box) -> None:
@@ -44,18 +47,22 @@ class Overlay:
             pixels = (mask[y : y + h, x : x + w] * np.uint32(tint)).view(np.uint8).reshape(h, w, 4)
             self.painter.drawImage(self.view.rect(Box(x, y, w, h)), image_of(pixels))
 
-    def trail(self, target: Target, index: int) -> None:
-        boxes = target.columns(max(0, index - TRAIL_LENGTH), index + 1).boxes
-        gaps = np.flatnonzero(np.isnan(boxes[:, 0]))
-        boxes = boxes[gaps[-1] + 1 :] if len(gaps) else boxes
-        points = self.view.points(boxes[:, :2] + boxes[:, 2:] / 2)[::-1]
+    def trail(self, target: Target, index: int, carry: Carry) -> None:
+        frames = np.arange(max(0, index - TRAIL_LENGTH), index + 1)
+        boxes = target.columns(int(frames[0]), index + 1).boxes
+        centres = carry(boxes[:, :2] + boxes[:, 2:] / 2, frames, index)
+        gaps = np.flatnonzero(np.isnan(centres[:, 0]))
+        points = self.view.points(centres[gaps[-1] + 1 :] if len(gaps) else centres)[::-1]
         for age in range(0, len(points) - 1, TRAIL_SHADE):
             alpha = round(255 * (1 - 0.8 * age / TRAIL_LENGTH))
             self.painter.setPen(pen(faded(colour_of(target, True), alpha), 2.5))
             self.painter.drawPolyline(polygon_of(points[age : age + TRAIL_SHADE + 1]))
 
-    def result(self, target: Target, result: Result, named: bool, keyframe: bool) -> None:
+    def result(self, target: Target, result: Result, chosen: bool) -> QRectF:
+        """Gives the room that it took."""
         colour, rect = colour_of(target, True), self.view.rect(result.box)
+        if chosen:
+            self.painter.fillRect(rect, faded(colour, 60))
         if result.lost:
             self.outline(QPolygonF(rect), QColor("white"), Qt.PenStyle.DashLine)
             for line in (
@@ -63,8 +70,7 @@ class Overlay:
                 [rect.topRight(), rect.bottomLeft()],
             ):
                 self.outline(QPolygonF(line), QColor("white"), width=1.2)
-            self.label(f"{target.name} · lost" if named else "lost", rect, DARK_INK, colour)
-            return
+            return rect
         if result.rotated_box is None:
             self.outline(QPolygonF(rect), colour)
         else:
@@ -76,9 +82,17 @@ class Overlay:
         if result.doubtful:
             for box in result.alternatives:
                 self.outline(QPolygonF(self.view.rect(box)), colour, Qt.PenStyle.DotLine, 1.2)
-            self.label(f"{target.name} · doubtful" if named else "doubtful", rect, DARK_INK, colour)
-        elif named:
-            self.label(f"◆ {target.name}" if keyframe else target.name, rect, colour, DARK_INK)
+        return rect
+
+    def tag(
+        self, target: Target, result: Result, beside: QRectF, named: bool, keyframe: bool
+    ) -> None:
+        trouble = "lost" if result.lost else "doubtful" if result.doubtful else ""
+        name = f"◆ {target.name}" if keyframe else target.name
+        label = "" if target.label == DEFAULT_LABEL else target.label
+        if text := " · ".join(filter(None, [name, label, trouble] if named else [trouble])):
+            colour = colour_of(target, True)
+            self.label(text, beside, *((DARK_INK, colour) if trouble else (colour, DARK_INK)))
 
     def handles(self, places: Iterable[QPointF], half: float = 3.5) -> None:
         self.painter.setPen(pen(DARK_INK))
@@ -93,16 +107,21 @@ class Overlay:
         self.label(f"{box.x:.1f}, {box.y:.1f}   {box.w:.1f} × {box.h:.1f}", rect, DARK_INK, colour)  # noqa: RUF001
 
     def label(self, text: str, beside: QRectF, paper: QColor, ink: QColor) -> None:
-        if not self._bounds.intersects(beside):
+        """At the first place around `beside` that covers no earlier label, if there is one."""
+        bounds, metrics = self._bounds, self.painter.fontMetrics()
+        if not bounds.intersects(beside):
             return
-        metrics = self.painter.fontMetrics()
         text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, 260)
         width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
-        top = beside.top() - height - 6 if beside.top() > height + 6 else beside.bottom() + 6
-        left = max(min(beside.left() - 1, self._bounds.right() - width), 0)
-        self._pill(
-            text, QRectF(left, min(top, self._bounds.bottom() - height), width, height), paper, ink
-        )
+        above, below = beside.top() - height - 6, beside.bottom() + 6
+        rows = [above, below, above - height - 2, below + height + 2]
+        for top in [row for row in rows if 0 <= row <= bounds.bottom() - height] or [6]:
+            for left in (beside.left() - 1, beside.right() + 1 - width):
+                rect = QRectF(max(min(left, bounds.right() - width), 0), top, width, height)
+                if not any(map(rect.intersects, self.labels)):
+                    self.labels.append(rect)
+                    self._pill(text, rect, paper, ink)
+                    return
 
     def banner(self, text: str) -> None:
         metrics = self.painter.fontMetrics()

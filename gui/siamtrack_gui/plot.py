@@ -1,7 +1,7 @@
 """The selected target's position over time."""
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRect, QRectF, Qt, pyqtSignal
+from PyQt6.QtCore import QPointF, QRect, QRectF, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter
 from PyQt6.QtWidgets import QWidget
 
@@ -25,7 +25,6 @@ class PositionPlot(QWidget):
         self.document = document
         self._charts = Charts(self)
         self.setMinimumHeight(90)
-        self.setMaximumHeight(220)
         self.setToolTip("The box's centre over time, in pixels. Click to go to a frame.")
         for signal in (
             document.tracked,
@@ -35,6 +34,9 @@ class PositionPlot(QWidget):
         ):
             signal.connect(self.update)
         document.edited.connect(lambda: self._charts.keep_only(document.targets))
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 140)
 
     def paintEvent(self, _: object) -> None:
         c, target, frames, area = colours(), self.document.selected, self._frames(), self._area()

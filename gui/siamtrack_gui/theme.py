@@ -46,10 +46,16 @@ QPushButton:disabled {{ background: {window}; border-color: {line}; color: {fain
 QToolButton {{ border: none; border-radius: 6px; padding: 5px; }}
 QToolButton:hover {{ background: {line}; }}
 QToolButton:pressed, QToolButton:checked {{ background: {chosen}; }}
+QToolButton[role="choice"] {{ background: {button}; border: 1px solid {line}; padding: 3px 0; }}
+QToolButton[role="choice"]:hover, QToolButton[role="choice"]:focus {{ border-color: {accent}; }}
+QToolButton[role="choice"]:checked {{ background: {chosen}; border-color: {accent}; }}
+QToolButton[role="section"] {{ background: none; color: {faint}; font-weight: 600; padding: 0; }}
+QToolButton[role="section"]:hover, QToolButton[role="section"]:focus {{ color: {text}; }}
 QToolBar {{ border: none; background: {window}; spacing: 2px; padding: 4px 6px; }}
 QToolBar#main {{ border-bottom: 1px solid {line}; }}
 QToolBar::separator {{ background: {line}; width: 1px; margin: 6px; }}
 QSplitter::handle {{ background: {line}; }}
+QSplitter::handle:hover {{ background: {accent}; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}
 QStatusBar QLabel {{ padding: 2px 6px; }}
@@ -95,6 +101,10 @@ ICONS = {
     "absent": "M4 12a8 8 0 1 0 16 0a8 8 0 1 0-16 0M6.5 17.5l11-11",
     "add": "M12 5v14M5 12h14",
     "delete": "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5",
+    "box": "M4 6h16v12H4z",
+    "select": "M10 10l10 4-4.5 1.5L14 20zM4 10h2M10 4v2M5.5 5.5L7 7",
+    "brush": "M20 4l-9.5 8 2 2zM9.5 13.5C6 13 7.5 18 4 19.5c5 1.5 8.5-1 7.5-4",
+    "eraser": "M9 19l-5-5 9.5-9.5 7 7L13 19zM8.5 9.5l7 7M9 19h11",
     "fit": "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
     "heat": "M12 3c1 5 6 6 6 12a6 6 0 0 1-12 0c0-2 1-4 2.5-5c0 2 1 3 2 3c1-3 0-6 1.5-10z",
     "record": "*M6 12a6 6 0 1 0 12 0a6 6 0 1 0-12 0",

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRect, QRectF, QSize, Qt, pyqtSignal
+from PyQt6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
 from PyQt6.QtWidgets import QAbstractScrollArea, QFrame, QScrollBar, QWidget
 
@@ -14,12 +14,13 @@ from siamtrack_gui.document import Document
 from siamtrack_gui.painting import pen, polygon_of
 from siamtrack_gui.theme import colour_of, colours, faded
 
-RULER, LANE, NAMES, RIGHT = 26, 34, 120, 12
-MOST_LANES_ASKED = 4
+RULER, LANE, NAMES, RIGHT = 26, 30, 120, 12
+LANES_ASKED = 3  # however many there are, so that a new one does not move the picture
 LEAST_SPAN = 20  # frames
 SNAP = 6  # pixels within which a click means the keyframe
 HELP = (
     "Drag to scrub. Shift-drag selects a stretch. Ctrl+wheel zooms.\n"
+    "Drag the line above the controls for more room.\n"
     "Curve: confidence.  ◆ keyframe.  ▼ found again.  Hatched: lost.\n"
     "Amber: doubtful.  Bar below: overlaps another target.  ▲ jumps at a correction."
 )
@@ -27,6 +28,7 @@ HELP = (
 
 class Timeline(QAbstractScrollArea):
     sought = pyqtSignal(int)
+    menu_asked = pyqtSignal(QPoint)  # on the screen
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -36,6 +38,7 @@ class Timeline(QAbstractScrollArea):
         self._down: QScrollBar = self.verticalScrollBar()  # type: ignore[assignment]
         self._span: int | None = None  # None: the whole video
         self._range_from: int | None = None
+        self._scrubbing = False
         self._charts = Charts(self.surface)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -72,9 +75,7 @@ class Timeline(QAbstractScrollArea):
         self._lay_out()
 
     def sizeHint(self) -> QSize:
-        lanes = min(max(len(self.document.targets), 1), MOST_LANES_ASKED)
-        bar = self._across.sizeHint().height() if self._span else 0
-        return QSize(600, RULER + lanes * LANE + 2 + bar)
+        return QSize(600, RULER + LANES_ASKED * LANE)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(300, RULER + LANE)
@@ -109,22 +110,31 @@ class Timeline(QAbstractScrollArea):
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None
-        x, y = event.position().x(), event.position().y()
-        frame, targets = self.frame_at(x), self.document.targets
-        row = int((y - RULER + self._down.value()) // LANE)
-        if y >= RULER and row < len(targets):
-            self.document.select(targets[row].id)
-            near = [key for key in targets[row].keyframes if abs(self.x_of(key) - x) <= SNAP]
+        document, x, y = self.document, event.position().x(), event.position().y()
+        frame, row = self.frame_at(x), int((y - RULER + self._down.value()) // LANE)
+        for_menu = event.button() == Qt.MouseButton.RightButton
+        self._range_from, self._scrubbing = None, False
+        if y >= RULER and row < len(document.targets):
+            target = document.targets[row]
+            if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+                document.toggle(target.id)
+                return
+            if not (for_menu and target.id in document.chosen_ids):
+                document.select(target.id)
+            close = range(self.frame_at(x - SNAP), self.frame_at(x + SNAP) + 1)
+            near = filter(target.keyframes.__contains__, close)
             frame = min(near, key=lambda key: abs(key - frame), default=frame)
-        if x < NAMES - SNAP or event.button() != Qt.MouseButton.LeftButton:
-            return
-        selecting = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        self._range_from = frame if selecting else None
-        self._go_to(frame)
+        if x >= NAMES - SNAP:
+            self._scrubbing = event.button() == Qt.MouseButton.LeftButton
+            if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+                self._range_from = frame
+            self._go_to(frame)
+        if for_menu:
+            self.menu_asked.emit(event.globalPosition().toPoint())
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None
-        if event.buttons() & Qt.MouseButton.LeftButton:
+        if self._scrubbing and event.buttons() & Qt.MouseButton.LeftButton:
             self._go_to(self.frame_at(event.position().x()))
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
@@ -153,7 +163,6 @@ class Timeline(QAbstractScrollArea):
         self._down.setRange(0, max(0, len(self.document.targets) * LANE - room))
         self._down.setPageStep(room)
         self._down.setSingleStep(LANE // 3)
-        self.updateGeometry()
         self.surface.update()
 
     def _follow_playhead(self) -> None:
@@ -171,7 +180,7 @@ class Timeline(QAbstractScrollArea):
 
     def _paint_row(self, painter: QPainter, target: Target, top: int) -> None:
         c, frames = colours(), self.frames
-        if target.id == self.document.selected_id:
+        if target.id in self.document.chosen_ids:
             painter.fillRect(0, top, NAMES - 6, LANE, QColor(c.chosen))
         painter.fillRect(0, top + 4, 4, LANE - 8, colour_of(target))
         painter.setPen(QColor(c.faint if target.hidden else c.text))

@@ -2,9 +2,70 @@
 
 from collections.abc import Mapping
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QLabel, QSizePolicy, QToolBar, QToolButton, QWidget
+from PyQt6.QtWidgets import (
+    QHBoxLayout,
+    QLabel,
+    QSizePolicy,
+    QToolBar,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+
+class Choice(QWidget):
+    """A row of buttons, of which one is down. They leave the focus, so that Space still plays."""
+
+    chosen = pyqtSignal(str)
+
+    def __init__(self, tips: Mapping[str, str]) -> None:
+        super().__init__()
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        self.buttons = {name: _button(name.title(), "choice") for name in tips}
+        for name, button in self.buttons.items():
+            button.setToolTip(tips[name])
+            button.setAutoExclusive(True)
+            button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            button.clicked.connect(lambda _, name=name: self.chosen.emit(name))
+            layout.addWidget(button, 1)
+
+    def show_choice(self, name: str) -> None:
+        self.buttons[name].setChecked(True)
+
+
+class Section(QWidget):
+    """A heading that opens and closes what is under it."""
+
+    def __init__(self, title: str, body: QWidget, opened: bool) -> None:
+        super().__init__()
+        self._heading, self._body = _button(title, "section"), body
+        self._heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._heading.setIconSize(QSize(9, 9))
+        self._heading.setChecked(opened)
+        self._heading.toggled.connect(self._open)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(self._heading)
+        layout.addWidget(body)
+        self._open(opened)
+
+    def _open(self, opened: bool) -> None:
+        self._heading.setArrowType(Qt.ArrowType.DownArrow if opened else Qt.ArrowType.RightArrow)
+        self._body.setVisible(opened)
+
+
+def _button(text: str, role: str) -> QToolButton:
+    button = QToolButton()
+    button.setText(text)
+    button.setProperty("role", role)
+    button.setCheckable(True)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
 
 
 def label(text: str = "", role: str = "") -> QLabel:

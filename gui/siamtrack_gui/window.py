@@ -29,12 +29,12 @@ class Window(QMainWindow):
     def __init__(self, settings: Settings, preferences: QSettings) -> None:
         """Autosaves and the demo clip are kept beside the `preferences` file."""
         super().__init__()
-        self._settings, self._preferences = settings, preferences
-        self.document = document = Document(settings.mode)
-        self.files = Files(self, document, settings, preferences)
+        self._preferences = preferences
+        self.document = document = Document(settings)
+        self.files = Files(self, document, preferences)
         self.canvas, self.timeline, self.status = Canvas(document), Timeline(document), Status()
         self.commands = commands = Menus(self, document, self.files, self.canvas, self.timeline)
-        self.panel = Panel(document, [commands["add"], commands["delete"]])
+        self.panel = Panel(document, [commands["add"], commands["delete"]], lambda: True)
         self.blur = BlurPreview(document, self.timeline)
         self.canvas.picture_of = self.blur.picture
         self.transport = Transport(document, commands)
@@ -44,6 +44,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.resize(1280, 800)
         self.restoreGeometry(preferences.value("geometry", QByteArray(), QByteArray))
+        self._rows.restoreState(preferences.value("rows", QByteArray(), QByteArray))
         self.set_theme(preferences.value("theme", theme.THEMES[0], str))
         self._on_session_changed()
         self._show_recent()
@@ -66,7 +67,7 @@ class Window(QMainWindow):
         if isinstance(self.files.session, VideoSession):
             self.files.session.stop()
         self.document.revision += 1  # the export may track, so runs in hand are out of date
-        dialog = ExportDialog(self, self.document, self._settings, self.blur.looks.chosen)
+        dialog = ExportDialog(self, self.document, self.document.settings, self.blur.looks.chosen)
         dialog.exec()
         dialog.deleteLater()
         if isinstance(self.files.session, VideoSession):
@@ -93,6 +94,7 @@ class Window(QMainWindow):
         if closed:
             self.files.autosave.close()
             self._preferences.setValue("geometry", self.saveGeometry())
+            self._preferences.setValue("rows", self._rows.saveState())
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped_path(event):
@@ -129,14 +131,14 @@ class Window(QMainWindow):
         below.addWidget(self.blur)
         self._stage = _splitter(Qt.Orientation.Horizontal, self.canvas)
         self._rows = _splitter(Qt.Orientation.Vertical, self._stage, self._below)
+        self._rows.setHandleWidth(4)  # wide enough to be found
         self._workspace = _splitter(Qt.Orientation.Horizontal, self._rows, self.panel)
-        self._workspace.setSizes([1000, 280])
+        self._workspace.setSizes([1000, 290])
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self._workspace)
         self.setCentralWidget(self._pages)
         self.setStatusBar(self.status)
-        self._fitted_height = 0
 
     def _connect(self) -> None:
         document, files, commands = self.document, self.files, self.commands
@@ -144,9 +146,13 @@ class Window(QMainWindow):
             signal.connect(self._refresh)
         for view in (self.timeline, self.transport, self.panel.plot, self.blur):
             view.sought.connect(self._seek)
-        document.edited.connect(self._fit_timeline)
+        self.panel.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.panel.list.customContextMenuRequested.connect(
+            lambda place: commands.context.popup(self.panel.list.mapToGlobal(place))
+        )
+        self.canvas.menu_asked.connect(commands.context.popup)
+        self.timeline.menu_asked.connect(commands.context.popup)
         commands["blur"].toggled.connect(self.blur.switch)
-        commands["blur"].toggled.connect(self._fit_timeline)
         self.blur.changed.connect(self.canvas.update)
         for source in (document, files.autosave, commands):
             source.failed.connect(self.complain)
@@ -188,8 +194,6 @@ class Window(QMainWindow):
             session.failed.connect(self.complain)
             self.canvas.setFocus()
             self._set_speed()
-            self._fitted_height = 0
-            QTimer.singleShot(0, self._fit_timeline)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -203,14 +207,6 @@ class Window(QMainWindow):
         self.canvas.set_banner(banner(document, session))
         self.commands.refresh()
         self.status.refresh()
-
-    def _fit_timeline(self) -> None:
-        """Makes room for a new target's lane, and otherwise leaves the user's split alone."""
-        height = self.transport.sizeHint().height() + self.timeline.sizeHint().height()
-        height += 0 if self.blur.isHidden() else self.blur.sizeHint().height()
-        if height != self._fitted_height:
-            self._fitted_height = height
-            self._rows.setSizes([self._rows.height() - height - 1, height])
 
     def _seek(self, index: int) -> None:
         if isinstance(self.files.session, VideoSession):

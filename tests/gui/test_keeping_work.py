@@ -25,7 +25,7 @@ autosave.DELAY_MS = 10
 application = QApplication([])
 window = Window(Settings(), QSettings(sys.argv[1], QSettings.Format.IniFormat))
 window.open(sys.argv[2])
-window.document.set_fields("Rename", 1, name="unsaved name")
+window.document.set_fields("Rename", window.document.chosen, name="unsaved name")
 while not window.files.autosave.copy.path.exists():
     QTest.qWait(10)
 os._exit(0)

@@ -1,15 +1,14 @@
 """Doubt, overlaps and jumps in the app, on a scripted tracker."""
 
 import pytest
-from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
-from PyQt6.QtTest import QTest
 
 from siamtrack.projects.track import stretches
 from siamtrack.settings import Settings
+from siamtrack_gui.target_list import STATE
 from siamtrack_gui.theme import colours
 from siamtrack_gui.timeline import LANE, RULER
-from tests.gui.user import SHIFT, User
+from tests.gui.user import SHIFT, User, press_button
 from tests.projects.scenes import BLUE, FRAMES, RED, truth, use_script, write_clip
 
 
@@ -46,7 +45,7 @@ def test_a_careful_target_is_checked_in_the_background(qtbot, tmp_path, script, 
     user.press("Home")
     user.press("D")
     assert user.document.playhead == 50
-    assert user.window.panel.list.topLevelItem(0).text(1) == "doubtful"
+    assert user.window.panel.list.topLevelItem(0).text(STATE) == "doubtful"
     user.leave()
 
 
@@ -68,11 +67,11 @@ def test_changing_the_mode_tracks_again_and_can_be_undone(user, script, squares)
     user.drop(squares)
     user.draw(truth(RED, 0))
     user.play()
-    QTest.keyClick(user.window.panel.mode, Qt.Key.Key_Down)
+    press_button(user.window.panel, "Careful")
     user.settle()
     assert user.target.mode == "careful" and doubted(user) == [script.doubts]
     user.press("Ctrl+Z")
-    assert user.window.panel.mode.currentText() == "fast" and doubted(user) == []
+    assert user.window.panel.mode.buttons["fast"].isChecked() and doubted(user) == []
 
 
 def test_overlaps_and_jumps_are_marked_and_visited(user, script, squares):

@@ -5,7 +5,7 @@ from PyQt6.QtTest import QTest
 from siamtrack.geometry import overlap
 from siamtrack.projects.running import run_project
 from siamtrack.projects.track import State
-from tests.gui.user import SHIFT, drag, type_over, wheel
+from tests.gui.user import SHIFT, drag, press_button, type_over, wheel
 from tests.media.clips import number_of, write_clip
 
 
@@ -119,6 +119,7 @@ def test_the_panel_edits_targets_and_undo_keeps_later_tracking(user, video, trut
     assert "already" in user.message()
     assert panel.list.currentItem().text(0) == "target 2"
     type_over(panel.label, "beetle")
+    press_button(panel, "Advanced")
     QTest.mouseClick(panel.updating, Qt.MouseButton.LeftButton, pos=QPoint(8, 8))
     user.press("V")
     assert (user.target.label, user.target.update, user.target.hidden) == ("beetle", "off", True)

@@ -8,7 +8,6 @@ from PyQt6.QtCore import pyqtSignal
 
 from siamtrack.media.live import LiveSource
 from siamtrack.projects.recording import Recording
-from siamtrack.settings import Settings
 from siamtrack_gui.document import Document
 from siamtrack_gui.sessions.base import Session
 from siamtrack_gui.sessions.camera_worker import CameraWorker
@@ -19,9 +18,9 @@ class CameraSession(Session):
     recorded = pyqtSignal(Path)  # the project that was saved beside the video
     _worker: CameraWorker
 
-    def __init__(self, document: Document, source: LiveSource, settings: Settings) -> None:
+    def __init__(self, document: Document, source: LiveSource) -> None:
         assert document.project is not None
-        worker = CameraWorker(source, document.project, document.revision, settings)
+        worker = CameraWorker(source, document.project, document.revision, document.settings)
         super().__init__(document, source, worker)
         self.frozen = self.recording = self.ended = False
         document.edited.connect(self._on_edited)

@@ -27,8 +27,8 @@ class CameraWorker(Worker):
     def __init__(
         self, source: LiveSource, project: Project, revision: int, settings: Settings
     ) -> None:
-        super().__init__()
-        self._source, self._settings = source, settings
+        super().__init__(settings)
+        self._source = source
         self._project, self._revision = project, revision
         self._most = min(
             MOST_HISTORY, max(RECENT, HISTORY_BYTES // (3 * source.size[0] * source.size[1]))
@@ -68,7 +68,7 @@ class CameraWorker(Worker):
             then(recording)
 
     def _tracker(self, target: Target) -> Tracker:
-        return Tracker.from_settings(target.settings(self._settings))
+        return Tracker.from_settings(target.settings(self.settings))
 
     def _catch_up(self, target: Target, shown: Frame) -> None:
         tracker = self._tracker(target)

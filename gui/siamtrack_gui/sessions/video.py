@@ -9,7 +9,6 @@ from siamtrack.media.sources import Source
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import Target
 from siamtrack.projects.track import State
-from siamtrack.settings import Settings
 from siamtrack_gui.document import Document
 from siamtrack_gui.sessions.base import Session
 from siamtrack_gui.sessions.video_worker import VideoWorker
@@ -19,8 +18,8 @@ from siamtrack_gui.sessions.worker import Update
 class VideoSession(Session):
     _worker: VideoWorker
 
-    def __init__(self, document: Document, source: Source, settings: Settings) -> None:
-        super().__init__(document, source, VideoWorker(source, settings))
+    def __init__(self, document: Document, source: Source) -> None:
+        super().__init__(document, source, VideoWorker(source, document.settings))
         self.playing = 0  # the direction
         self._stepping = False
         self._spans: dict[int, range] = {}  # to track whenever nothing is playing
@@ -128,17 +127,16 @@ class VideoSession(Session):
         assert self.document.project is not None
         return self.document.project, self.document.revision
 
-    def _on_outdated(self, before: Target | None) -> None:
+    def _on_outdated(self, changed: list[Target]) -> None:
         """After a correction, tracks again the frames that had been tracked."""
         document = self.document
-        boxed = {target.id for target in document.targets if target.keyframes}
+        boxed = {target.id: target for target in document.targets if target.keyframes}
         self._spans = {key: span for key, span in self._spans.items() if key in boxed}
-        if before and before.id in boxed:
+        for before in (target for target in changed if target.id in boxed):
             states = before.columns(0, document.length).states
             known = np.flatnonzero((states != State.UNTRACKED) & (states != State.ABSENT))
             span = self._spans.get(before.id, range(0))
-            keyframes = self._state()[0].target(before.id).keyframes
-            ends = [*known[:1], *known[-1:], *span[:1], *span[-1:], *keyframes]
+            ends = [*known[:1], *known[-1:], *span[:1], *span[-1:], *boxed[before.id].keyframes]
             self._spans[before.id] = range(int(min(ends)), int(max(ends)) + 1)
         self._halt()
         self._ask_for_exemplar()

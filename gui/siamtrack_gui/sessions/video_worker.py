@@ -53,10 +53,10 @@ class VideoWorker(Worker):
     """Its methods are commands: pass them to `send`."""
 
     def __init__(self, source: Source, settings: Settings) -> None:
-        super().__init__()
+        super().__init__(settings)
         self.ticket = 0  # the newest request; older ones that still wait are skipped
         self.speed = 1.0
-        self._store, self._settings = FrameStore(source), settings
+        self._store = FrameStore(source)
         self._paused_run: PausableRun | None = None
 
     def seek(self, ticket: int, index: int, direction: int | None) -> None:
@@ -70,7 +70,7 @@ class VideoWorker(Worker):
         run = self._paused_run
         if run is None or not run.serves(revision, frames.start, frames.step):
             self._drop_run()
-            run = PausableRun(project, revision, self._settings, frames.start, frames.step)
+            run = PausableRun(project, revision, self.settings, frames.start, frames.step)
         self._paused_run = run
         self.begin(self._playing(ticket, run, frames))
 
@@ -88,7 +88,7 @@ class VideoWorker(Worker):
 
     def show_exemplar(self, target: Target, revision: int) -> None:
         index, box = next(iter(target.keyframes.items()))
-        tracker = Tracker.from_settings(target.settings(self._settings))
+        tracker = Tracker.from_settings(target.settings(self.settings))
         tracker.init(self._store.get(index).image, box)
         with self.reporting() as update:
             if update.project is None or update.revision == revision:
@@ -133,7 +133,7 @@ class VideoWorker(Worker):
             only = [key for key in spans if spans[key] == span]
             run = run_project(
                 project,
-                self._settings,
+                self.settings,
                 (FORWARD, BACKWARD),
                 start=span.start,
                 stop=span.stop,
@@ -152,7 +152,7 @@ class VideoWorker(Worker):
 
     def _resting(self, project: Project, revision: int, check: bool) -> Activity:
         if check:
-            with closing(check_project(project, self._settings)) as steps:
+            with closing(check_project(project, self.settings)) as steps:
                 for step in steps:
                     self._drop_run()  # its copy of the project lacks the check
                     project = step.project

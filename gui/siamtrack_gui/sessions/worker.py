@@ -15,6 +15,7 @@ from siamtrack.geometry import Box
 from siamtrack.media.sources import Frame
 from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project import Project
+from siamtrack.settings import Settings
 from siamtrack.tracking.result import HeatMap, Result
 from siamtrack_gui.dialogs import describe
 
@@ -61,8 +62,9 @@ class Worker(QObject):
 
     updated = pyqtSignal()
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__()
+        self.settings = settings
         self._commands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._activity: Activity | None = None
         self._due = 0.0

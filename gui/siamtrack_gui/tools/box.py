@@ -25,6 +25,10 @@ class BoxTool(Tool):
         return cursor_for(self._drag.handle if self._drag else self._grabbed(pointer)[1])
 
     def press(self, pointer: Pointer) -> None:
+        if pointer.modifiers & Qt.KeyboardModifier.ControlModifier:
+            if found := self.under(pointer):
+                self.document.toggle(found[0].id)
+            return
         target, handle, box = self._grabbed(pointer)
         if target:
             self.document.select(target.id)
@@ -61,17 +65,19 @@ class BoxTool(Tool):
                 small = min(rect.width(), rect.height()) <= 24
                 overlay.handles(handle_places(rect).values(), 2.5 if small else 3.5)
 
+    def under(self, pointer: Pointer) -> tuple[Target, Handle, Box] | None:
+        """The uppermost box at the pointer."""
+        view, place = pointer.view, pointer.view.to_canvas(pointer.point)
+        for target in reversed(self.document.shown):
+            result = self.document.result(target)
+            if result and not result.lost and (handle := handle_at(view.rect(result.box), place)):
+                return target, handle, result.box
+        return None
+
     def _grabbed(self, pointer: Pointer) -> tuple[Target | None, Handle | None, Box]:
         """What a drag from here would change."""
-        document, selected, view = self.document, self.document.selected, pointer.view
+        selected = self.document.selected
         redraw = pointer.modifiers & Qt.KeyboardModifier.ShiftModifier
         if selected and (redraw or not selected.keyframes):
             return selected, None, NO_BOX
-        place = view.to_canvas(pointer.point)
-        for target in reversed(document.shown):
-            result = document.result(target)
-            if result and not result.lost:
-                handle = handle_at(view.rect(result.box), place)
-                if handle is not None:
-                    return target, handle, result.box
-        return document.wants_box(), None, NO_BOX
+        return self.under(pointer) or (self.document.wants_box(), None, NO_BOX)
