@@ -34,4 +34,4 @@ def test_a_project_of_the_first_release_opens_whole(tmp_path):
         for path in (tmp_path / "again.json", RELEASED / "project.json")
     )
     targets = [target | {"mode": "fast"} for target in released["targets"]]
-    assert saved == released | {"version": 2, "targets": targets}
+    assert saved == released | {"version": 3, "targets": targets}
