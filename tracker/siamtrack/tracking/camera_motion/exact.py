@@ -4,7 +4,6 @@ Each frame is registered to a reference frame that is kept for as long as it sta
 error builds up only when the reference is replaced, and not at all under a still camera.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from siamtrack.tracking.camera_motion.coarse import Thumbnail
 WORKING_PIXELS = 640 * 360  # larger frames are shrunk to this
 WINDOW = 15  # pixels a side of the patch around a corner
 MOST_CORNERS = 200
-LEAST_CORNER = 2e-4  # the smaller eigenvalue of a corner; sensor noise stays under it
+LEAST_CORNER = 3e-3  # the smaller eigenvalue of a corner; compression artefacts stay under it
 SOFT_CONTRAST = 6.0  # grey levels; stronger detail counts little more than this
 GREY = 128  # no detail
 MOST_RESIDUAL = 0.8  # of a patch's own contrast, for it to have been found again
@@ -26,6 +25,9 @@ TOLERANCE = 1.0  # working pixels, for a corner to agree with a motion
 LEAST_CORNERS = 12  # that agree
 LEAST_SPREAD = 0.04  # of the picture, for those corners to show more than one object's motion
 WIDE_SPREAD = 0.25  # and for them to show perspective too
+PERSPECTIVE_GAIN = 0.9  # of a similarity's error, that a homography must get under
+TRIALS = 100  # of RANSAC
+CONVERGED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02  # steps, pixels
 RENEW_SHARE = 0.5  # of a reference's corners; with fewer left, it is replaced
 SHOTS_KEPT = 3  # earlier shots that the video may return to
 MOST_CONDITION = 1e12  # of a shot's matrix, beyond which inverting it loses the fractions
@@ -34,6 +36,7 @@ MOST_CONDITION = 1e12  # of a shot's matrix, beyond which inverting it loses the
 class Pose(NamedTuple):
     shot: int  # frames of one shot share a scene
     to_scene: np.ndarray  # 3x3, from the frame's pixels to those of the shot's first frame
+    renewed: bool = False  # the reference had to be replaced
 
 
 class View:
@@ -99,8 +102,21 @@ def transform(matrices: np.ndarray, points: ArrayLike) -> np.ndarray:
     return moved[..., :2] / np.where(moved[..., 2:] > 0, moved[..., 2:], np.nan)
 
 
-def _register(reference: View, view: View, guess: np.ndarray) -> tuple[np.ndarray, float] | None:
-    """The map from `reference` to `view`, with the share of the corners that agree with it."""
+class _Match(NamedTuple):
+    matrix: np.ndarray  # from the reference to the view
+    kept: float  # the share of the reference's corners that agree with it
+    sure: bool  # most of the corners that were found do, across the picture
+    correction: float  # how far they were from the guess, on average
+
+
+def _register(reference: View, view: View, guess: np.ndarray) -> _Match | None:
+    match = _match(reference, view, guess)
+    if match and (not match.sure or match.correction > 2 * TOLERANCE):
+        match = _match(reference, view, match.matrix)
+    return match if match and match.sure else None
+
+
+def _match(reference: View, view: View, guess: np.ndarray) -> _Match | None:
     usable = view.shows(transform(guess, reference.corners))
     if usable.sum() < LEAST_CORNERS:
         return None
@@ -109,57 +125,77 @@ def _register(reference: View, view: View, guess: np.ndarray) -> tuple[np.ndarra
     warped = cv2.warpPerspective(view.detail, guess, view.size, flags=flags, borderValue=(GREY,))
     starts = reference.corners[usable]
     ends, status, residuals = cv2.calcOpticalFlowPyrLK(
-        reference.detail, warped, starts, starts.copy(), winSize=(WINDOW, WINDOW), maxLevel=2
+        reference.detail, warped, starts, starts.copy(), None, None, (WINDOW, WINDOW), 2, CONVERGED
     )
     alike = residuals.ravel() < MOST_RESIDUAL * reference.contrasts[usable]
     found = alike & (status.ravel() > 0)
     if found.sum() < LEAST_CORNERS:
         return None
     starts, ends = starts[found], transform(guess, ends[found]).astype(np.float32)
-    matrix, agree = cv2.findHomography(starts, ends, cv2.RANSAC, TOLERANCE, maxIters=200)
-    if matrix is None or view.spread(starts[agree.ravel() > 0]) < WIDE_SPREAD:
-        similarity, agree = cv2.estimateAffinePartial2D(
-            starts, ends, ransacReprojThreshold=TOLERANCE
-        )
-        if similarity is None:
-            return None
-        matrix = np.vstack([similarity, (0, 0, 1)])
-    agreeing = starts[agree.ravel() > 0]
-    if len(agreeing) < max(LEAST_CORNERS, len(starts) / 2) or view.spread(agreeing) < LEAST_SPREAD:
+    if (matrix := _fit(starts, ends, view)) is None:
         return None
-    return matrix, len(agreeing) / len(reference.corners)
+    fitted = transform(matrix, starts)
+    errors = np.hypot(*(fitted - ends).T)
+    near = starts[errors < 2 * TOLERANCE]  # blur moves corners about
+    if len(near) < LEAST_CORNERS:
+        return None
+    sure = 2 * len(near) > len(starts) and view.spread(near) > LEAST_SPREAD
+    correction = np.hypot(*(fitted - transform(guess, starts)).T).mean()
+    return _Match(matrix, (errors < TOLERANCE).sum() / len(reference.corners), sure, correction)
 
 
-@dataclass
+def _fit(starts: np.ndarray, ends: np.ndarray, view: View) -> np.ndarray | None:
+    """A similarity, unless the corners clearly show perspective: spare freedom becomes drift."""
+
+    def cost(matrix: np.ndarray) -> float:
+        return np.fmin(np.hypot(*(transform(matrix, starts) - ends).T), TOLERANCE).mean()
+
+    similarity, _ = cv2.estimateAffinePartial2D(
+        starts, ends, ransacReprojThreshold=TOLERANCE, maxIters=TRIALS
+    )
+    if similarity is None:
+        return None
+    similarity = np.vstack([similarity, (0, 0, 1)])
+    homography, agree = cv2.findHomography(starts, ends, cv2.RANSAC, TOLERANCE, maxIters=TRIALS)
+    if homography is None or view.spread(starts[agree.ravel() > 0]) < WIDE_SPREAD:
+        return similarity
+    return homography if cost(homography) < PERSPECTIVE_GAIN * cost(similarity) else similarity
+
+
 class _Shot:
     """Its matrices are at the working size."""
 
-    number: int
-    reference: View
-    to_scene: np.ndarray  # from the reference
-    latest: View
-    to_latest: np.ndarray  # from the reference
-
-    @classmethod
-    def starting(cls, number: int, view: View) -> "_Shot":
-        return cls(number, view, np.eye(3), view, np.eye(3))
+    def __init__(self, number: int, view: View) -> None:
+        self.number, self.reference, self.latest = number, view, view
+        self.to_scene = self.to_latest = np.eye(3)  # from the reference
+        self.step = np.eye(3)  # to the latest frame from the one before
 
     def follow(self, view: View) -> np.ndarray | None:
         """From the view to the scene, or None if it does not show this scene."""
-        shift = view.thumbnail.shift_from(self.latest.thumbnail) or 0j
-        step = np.eye(3)
-        step[:2, 2] = view.scale * (shift.real, shift.imag)
-        # The coarse shift may be a large target's, and the reference may have been covered.
-        found = _register(self.reference, view, step @ self.to_latest)
-        if found is None or found[1] < RENEW_SHARE:
+        steps = self._guesses(view)
+        match = _register(self.reference, view, steps[0] @ self.to_latest)
+        if match is None or match.kept < RENEW_SHARE:
             self.to_scene = self.to_scene @ np.linalg.inv(self.to_latest)
             self.reference, self.to_latest = self.latest, np.eye(3)
-            tries = (_register(self.reference, view, guess) for guess in (step, np.eye(3)))
-            if (found := next(filter(None, tries), None)) is None:
+            matches = (_register(self.reference, view, step) for step in steps)
+            if (match := next(filter(None, matches), None)) is None:
                 return None
-        self.latest, self.to_latest = view, found[0]
+        self.step = match.matrix @ np.linalg.inv(self.to_latest)
+        self.latest, self.to_latest = view, match.matrix
         to_scene = self.to_scene @ np.linalg.inv(self.to_latest)
         return to_scene if np.linalg.cond(to_scene) < MOST_CONDITION else None
+
+    def resembles(self, view: View) -> bool:
+        return view.thumbnail.shift_from(self.latest.thumbnail) is not None
+
+    def _guesses(self, view: View) -> list[np.ndarray]:
+        """The last step again, after the coarse shift if that differs from it."""
+        if (shift := view.thumbnail.shift_from(self.latest.thumbnail)) is None:
+            return [self.step]
+        coarse, middle = np.eye(3), np.divide(view.size, 2)
+        coarse[:2, 2] = view.scale * (shift.real, shift.imag)
+        apart = np.hypot(*(transform(self.step, middle) - transform(coarse, middle)))
+        return [self.step] if apart < WINDOW / 4 else [coarse, self.step]
 
 
 class ExactMotion:
@@ -178,13 +214,16 @@ class ExactMotion:
         """
         view = View(frame, boxes)
         unproven, self._unproven = self._unproven, None
-        for shot in filter(None, [*self._shots, unproven]):
+        earlier = [shot for shot in self._shots[1:] if shot.resembles(view)]
+        for shot in filter(None, [*self._shots[:1], *earlier, unproven]):
+            reference = shot.reference
             if (to_scene := shot.follow(view)) is not None:
                 self._shots = [shot, *(s for s in self._shots if s is not shot)][:SHOTS_KEPT]
                 matrix = np.linalg.inv(view.from_frame) @ to_scene @ view.from_frame
-                return Pose(shot.number, matrix / np.cbrt(np.linalg.det(matrix)))
+                matrix /= np.cbrt(np.linalg.det(matrix))
+                return Pose(shot.number, matrix, shot.reference is not reference)
         if len(view.corners) < LEAST_CORNERS:
             return None
-        self._unproven = _Shot.starting(self._count, view)
+        self._unproven = _Shot(self._count, view)
         self._count += 1
         return Pose(self._unproven.number, np.eye(3))

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from siamtrack.tracking.camera_motion.exact import ExactMotion, transform
 
 UNKNOWN = -1  # the shot of a frame that has no estimate
+DOUBT_FRAMES, DOUBT_SHARE = 15, 0.85  # how many frames in a row, and how many of them renewed
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +19,9 @@ class CameraPath:
 
     shots: np.ndarray
     to_scene: np.ndarray  # [n, 3, 3], from a frame's pixels to those of its shot's first frame
+    # Where no reference frame lasts, the background is not one rigid picture: it is water, say, or
+    # a street that the camera travels down.
+    doubtful: np.ndarray
 
     def between(self, frames: ArrayLike, others: ArrayLike) -> np.ndarray:
         """[..., 3, 3] homographies from `frames` to `others`; NaN where the motion is unknown."""
@@ -38,10 +43,13 @@ def estimate_path(
     """
     motion = ExactMotion()
     shots, to_scene = np.full(length, UNKNOWN), np.tile(np.eye(3), (length, 1, 1))
+    renewed = np.zeros(length)
     for index, _, image in frames:
         if pose := motion.advance(image, [boxes[index] for boxes in tracks]):
-            shots[index], to_scene[index] = pose
+            shots[index], to_scene[index], renewed[index] = pose
     # A shot of one frame lined up with nothing.
     numbers, counts = np.unique(shots, return_counts=True)
     shots[np.isin(shots, numbers[counts == 1])] = UNKNOWN
-    return CameraPath(shots, to_scene)
+    window = np.ones((DOUBT_FRAMES, 1), np.uint8)
+    share = cv2.blur(renewed[:, None], (1, DOUBT_FRAMES))
+    return CameraPath(shots, to_scene, cv2.dilate(share, window)[:, 0] > DOUBT_SHARE)
