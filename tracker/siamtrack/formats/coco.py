@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from siamtrack.formats.dataset import DatasetWriter, joined
+from siamtrack.formats.dataset import DatasetWriter, held_out, joined
 from siamtrack.formats.folder import DOCUMENT, ExportFolder
 from siamtrack.formats.masks import box_polygon, polygons_of
 from siamtrack.formats.rows import Clip, Row
@@ -53,10 +53,12 @@ class CocoWriter(DatasetWriter):
                 categories.append({"id": number, "name": label, "supercategory": ""})
         category_ids = {category["name"]: category["id"] for category in categories}
         (width, height), offset, number = self.clip.size, _last_id(images), _last_id(annotations)
-        for index, name, objects in (frame for frame in self._frames if frame[0] < stop):
+        frames = [frame for frame in self._frames if frame[0] < stop]
+        held = held_out([f[0] for f in frames], self.clip.validation or 0, self.clip.source.fps)
+        for index, name, objects in frames:
             image_id = offset + index + 1
             image = {"id": image_id, "file_name": name, "width": width, "height": height}
-            images.append(image | {"frame_id": index})
+            images.append(image | {"frame_id": index} | ({"split": "val"} if index in held else {}))
             for label, record in objects:
                 number += 1
                 ids = {"id": number, "image_id": image_id, "category_id": category_ids[label]}
@@ -68,12 +70,22 @@ class CocoWriter(DatasetWriter):
             "images": images,
             "annotations": annotations,
         }
-        with self.folder.new(self._name, shared=True).open("w", encoding="utf-8") as file:
-            json.dump(document, file)
+        self._save(self._name, document)
+        if self.folder.is_ours("val.json") or any("split" in image for image in images):
+            for split in ("train", "val"):
+                ids = {image["id"] for image in images if image.get("split", "train") == split}
+                part = {
+                    "images": [image for image in images if image["id"] in ids],
+                    "annotations": [note for note in annotations if note["image_id"] in ids],
+                }
+                self._save(self.folder.versions(f"{split}.json")[-1], document | part)
 
     def notes(self) -> list[str]:
         note = f"kept your {ANNOTATIONS}, and wrote {self._name} beside it"
         return super().notes() + ([] if self._name in (ANNOTATIONS, DOCUMENT) else [note])
+
+    def _save(self, name: str, document: Record) -> None:
+        self.folder.new(name, shared=True).write_text(json.dumps(document), "ascii")
 
     @cached_property
     def _others(self) -> tuple[list[Record], list[Record], list[Record]]:

@@ -28,8 +28,9 @@ class CvatWriter(Writer):
 
     def finish(self, stop: int) -> None:
         write, length = self._file.write, self._clip.length(stop)
+        step = self._clip.frames.step
         write('<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n')
-        write(f"  {self._meta(length)}\n")
+        write(f"  {self._meta(length, stop)}\n")
         for subject in self._clip.subjects:
             boxes = np.array([box for box in self._boxes.get(subject, []) if box[0] < stop])
             if not len(boxes):  # CVAT cannot import an empty track
@@ -37,20 +38,22 @@ class CvatWriter(Writer):
             track = _element("track", id=str(subject.id - 1), label=subject.label, source="auto")
             write(f"  {track.removesuffix(' />')}>\n")
             name = _element("attribute", subject.name, name="name")
-            for stretch in np.split(boxes, np.flatnonzero(np.diff(boxes[:, 0]) > 1) + 1):
+            for stretch in np.split(boxes, np.flatnonzero(np.diff(boxes[:, 0]) > step) + 1):
                 first, corners = int(stretch[0, 0]), stretch[:, 1:]
-                keys = _keyframes(corners, [frame - first for frame in subject.keyframes])
+                given = [(key - first) // step for key in subject.keyframes]
+                keys = _keyframes(corners, given)
                 for row, box in enumerate(corners.tolist()):
-                    write(_box(first + row, box, name, keyframe=row in keys))
-                if first + len(corners) < length:
-                    write(_box(first + len(corners), box, name, keyframe=True, outside=True))
+                    write(_box(first + row * step, box, name, keyframe=row in keys))
+                if (after := first + (len(corners) - 1) * step + 1) < length:
+                    write(_box(after, box, name, keyframe=True, outside=True))
             write("  </track>\n")
         write("</annotations>\n")
 
-    def _meta(self, length: int) -> str:
+    def _meta(self, length: int, stop: int) -> str:
         clip = self._clip
         meta = ElementTree.Element("meta")
         task = _child(meta, "task", name=clip.name, size=length, mode="interpolation")
+        ElementTree.SubElement(task, "stop_frame").text = str(stop - 1)
         labels = _child(task, "labels")
         for label in clip.labels:
             attributes = _child(_child(labels, "label", name=label), "attributes")

@@ -1,11 +1,16 @@
 """What the formats for training detectors share."""
 
+import math
+from collections.abc import Sequence
 from itertools import count
 from pathlib import PurePosixPath
 
 from siamtrack.formats.folder import ExportFolder
 from siamtrack.formats.rows import Clip, Row, Writer
 from siamtrack.media.images import write_image
+
+MOST_STRETCHES = 5  # of one video, for validation
+LEAST_SECONDS = 10  # of each, if there are several: frames at its ends are like training frames
 
 
 class DatasetWriter(Writer):
@@ -42,6 +47,23 @@ class DatasetWriter(Writer):
         why = "a target is lost, doubtful or not tracked"
         note = f"left out the {self._left_out} frame(s) on which {why}"
         return [note] if self._left_out else []
+
+
+def held_out(frames: Sequence[int], share: float, fps: float) -> set[int]:
+    """This share of a video's frames, as the end of each of a few equal parts of it.
+
+    Neighbouring frames are near copies, so a random choice would validate on the training set.
+    """
+    count = min(math.ceil(round(share * len(frames), 6)), len(frames) - 1)
+    if count < 1:
+        return set()
+    seconds = share * (frames[-1] - frames[0] + 1) / fps
+    parts = min(max(int(seconds / LEAST_SECONDS), 1), MOST_STRETCHES, count, len(frames) - count)
+    chosen: set[int] = set()
+    for part in range(1, parts + 1):
+        trained = (len(frames) - count) * part // parts
+        chosen.update(frames[trained + len(chosen) : trained + count * part // parts])
+    return chosen
 
 
 def joined(folder: str, name: str) -> str:

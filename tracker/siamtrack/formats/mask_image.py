@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from siamtrack.errors import InputError
+from siamtrack.formats.vot import Mask
 from siamtrack.geometry import Box
 from siamtrack.media.images import FORMATS, read_image, read_mask
 
@@ -17,12 +18,27 @@ OFF_HUE = 0.3  # how far from a colour, for its brightness, a faded pixel of it 
 
 
 def mask_boxes(path: Path, size: tuple[int, int]) -> list[Box]:
-    """A box for each object in a mask of this size."""
+    return [Box(*map(float, (m.x, m.y, m.w, m.h))) for m in read_objects(path, size)]
+
+
+def read_objects(path: Path, size: tuple[int, int]) -> list[Mask]:
+    """Each object in a mask of this size."""
+    if not (objects := numbered_objects(path, read_labels(path, size))):
+        raise InputError(f"the mask {path} is empty")
+    return list(objects.values())
+
+
+def read_labels(path: Path, size: tuple[int, int]) -> np.ndarray:
     if (stated := _stated_size(path)) and sorted(stated) != sorted(size):  # a tag may turn it
         raise _wrong_size(path, stated, size)
     labels = read_mask(path)
     if labels.shape[::-1] != size:
         raise _wrong_size(path, labels.shape[::-1], size)
+    return labels
+
+
+def numbered_objects(path: Path, labels: np.ndarray) -> dict[int, Mask]:
+    """The objects in a picture that may be painted, given its `read_labels`."""
     values = set(np.unique(labels[labels > 0]).tolist())
     solid, touching = _solid_and_touching(labels)
     # A value found only in thin lines, against other values, is a step of a soft edge.
@@ -34,12 +50,10 @@ def mask_boxes(path: Path, size: tuple[int, int]) -> list[Box]:
         objects = values - edges or values
         if 1 in objects and VOID - 1 not in objects:
             objects.discard(VOID)
-    if not objects:
-        raise InputError(f"the mask {path} is empty")
     corners = set(labels[[0, 0, -1, -1], [0, -1, 0, -1]].tolist())
     if len(corners) == 1 and corners <= objects:
         raise InputError(f"the mask {path} fills its corners: make the background black")
-    return _boxes(labels, sorted(objects))
+    return masks_of(labels, sorted(objects))
 
 
 def _stated_size(path: Path) -> tuple[int, int] | None:
@@ -103,10 +117,12 @@ def _colours_in(image: np.ndarray, left: np.ndarray) -> list[tuple[np.ndarray, n
     return found
 
 
-def _boxes(labels: np.ndarray, objects: list[int]) -> list[Box]:
+def masks_of(labels: np.ndarray, objects: list[int]) -> dict[int, Mask]:
+    """Finds all their windows in one pass, as there may be thousands."""
     rows, columns = np.nonzero(np.isin(labels, objects))
     numbers, places = np.searchsorted(objects, labels[rows, columns]), np.stack([columns, rows], 1)
     low, high = np.full((len(objects), 2), max(labels.shape)), np.zeros((len(objects), 2), int)
     np.minimum.at(low, numbers, places)
     np.maximum.at(high, numbers, places + 1)
-    return [Box.between(*map(float, corners)) for corners in np.hstack([low, high])]
+    windows = zip(objects, np.hstack([low, high]).tolist(), strict=True)
+    return {n: Mask.of(labels[y:end, x:right] == n, x, y) for n, (x, y, right, end) in windows}

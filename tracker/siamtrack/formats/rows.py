@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,9 +36,10 @@ class Trajectory(NamedTuple):
 class Clip:
     source: Source
     size: tuple[int, int]  # of the picture that the rows' boxes and masks are on
-    frames: range  # no row lies outside it
+    frames: range  # no row lies outside it; it has a step if only every Nth frame is written
     subjects: Sequence[Subject]
     tracks: Sequence[Trajectory] = ()  # one a subject, for a kind that needs the whole track
+    validation: float | None = None  # the share of a dataset to hold out, if the user chose one
 
     @cached_property
     def name(self) -> str:
@@ -62,6 +63,10 @@ class Row:
     time: float
     results: dict[Subject, Result]  # without the subjects not tracked on this frame
     image: np.ndarray | None = None
+
+    def of(self, subjects: Sequence[Subject]) -> "Row":
+        """With only these subjects' results."""
+        return replace(self, results={s: self.results[s] for s in subjects if s in self.results})
 
     def visible(self, clip: Clip) -> Iterator[tuple[Subject, Result, Box]]:
         """The subjects in view, each with the part of its box that lies inside the frame."""

@@ -1,21 +1,19 @@
 """YOLO detection labels, with the images and `data.yaml`, as Ultralytics reads them."""
 
 import json
-import math
 import re
-from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from siamtrack.errors import InputError
-from siamtrack.formats.dataset import DatasetWriter, joined
+from siamtrack.formats.dataset import DatasetWriter, held_out, joined
 from siamtrack.formats.folder import ExportFolder
 from siamtrack.formats.rows import Clip, Row
 from siamtrack.formats.text import read_text
 from siamtrack.media.images import IMAGE_SUFFIXES
 
 SETTINGS = "data.yaml"
-VALIDATION_SHARE = 0.1  # of each video, from its end: neighbouring frames are near copies
+VALIDATION_SHARE = 0.1  # unless the user chooses: Ultralytics cannot train without
 
 
 class YoloWriter(DatasetWriter):
@@ -38,6 +36,11 @@ class YoloWriter(DatasetWriter):
         super().__init__(folder, clip, images, self._labels)
         self._lists = {split: folder.versions(f"{split}.txt")[-1] for split in ("train", "val")}
         self._listed = not earlier or self._settings.get("train") == self._lists["train"]
+        if clip.validation and not self._listed:
+            raise InputError(
+                f"{folder.path / SETTINGS} has a split of its own: leave out --validation, "
+                "or choose another folder"
+            )
         self._stems: dict[int, str] = {}
 
     def annotate(self, row: Row, stem: str) -> None:
@@ -53,7 +56,7 @@ class YoloWriter(DatasetWriter):
 
     def finish(self, stop: int) -> None:
         if self._listed:
-            self._write_lists([f"{stem}.jpg" for n, stem in self._stems.items() if n < stop])
+            self._write_lists([frame for frame in self._stems if frame < stop])
         if self._rewrites:
             settings = dict(self._settings or self._lists)
             settings.pop("names", None)
@@ -71,20 +74,24 @@ class YoloWriter(DatasetWriter):
             notes.append(f"the frames are in images/: add them to `train` in {SETTINGS}")
         return notes
 
-    def _write_lists(self, new: list[str]) -> None:
-        folder = self.folder
-        videos = defaultdict(list, {folder.owner: new})
-        for name in folder.names_in("images"):
-            owner = folder.owner_of(f"images/{name}")
-            if owner != folder.owner and Path(name).suffix.lower() in IMAGE_SUFFIXES:
-                videos[owner or ""].append(name)
-        train, val = [], []
-        for names in videos.values():
-            cut = max(len(names) - math.ceil(VALIDATION_SHARE * len(names)), 1)
-            train += names[:cut]
-            val += names[cut:]
-        for split, names in (("train", train), ("val", val or train)):
-            self._write_lines(self._lists[split], [f"./images/{name}" for name in sorted(names)])
+    def _write_lists(self, frames: list[int]) -> None:
+        """Other videos' frames stay on the side that they were."""
+        folder, share = self.folder, self.clip.validation
+        held = held_out(frames, VALIDATION_SHARE if share is None else share, self.clip.source.fps)
+        validates = {f"./images/{self._stems[frame]}.jpg": frame in held for frame in frames}
+        earlier = self._listed_in("val.txt") - self._listed_in("train.txt")
+        for name in (f"images/{name}" for name in folder.names_in("images")):
+            if folder.owner_of(name) != folder.owner and name.lower().endswith(IMAGE_SUFFIXES):
+                validates[f"./{name}"] = f"./{name}" in earlier
+        train = sorted(name for name in validates if not validates[name])
+        val = sorted(name for name in validates if validates[name])
+        self._write_lines(self._lists["train"], train)
+        self._write_lines(self._lists["val"], val or train)
+
+    def _listed_in(self, name: str) -> set[str]:
+        paths = [self.folder.path / version for version in self.folder.versions(name)]
+        newest = next(filter(Path.is_file, reversed(paths)), None)
+        return set(newest.read_text("utf-8", "surrogateescape").splitlines() if newest else ())
 
     def _write_lines(self, name: str, lines: list[str]) -> None:
         text = "".join(f"{line}\n" for line in lines)

@@ -38,7 +38,10 @@ class Delivery:
 
 
 def clip_of(source: Source, targets: Iterable[Target], start: int, stop: int | None) -> Clip:
-    subjects = [Subject(t.id, t.name, t.label, t.hidden, frozenset(t.keyframes)) for t in targets]
+    subjects = [
+        Subject(t.id, t.name, t.label, t.hidden, frozenset(t.keyframes.frames.tolist()))
+        for t in targets
+    ]
     return Clip(source, source.size, range(start, sys.maxsize if stop is None else stop), subjects)
 
 
@@ -50,7 +53,7 @@ def open_sinks(
     with ExitStack() as stack:
         sinks = []
         for output in outputs:
-            sinks.append(sink := open_sink(output, clip, as_it_goes))
+            sinks.append(sink := open_sink(output, output.part_of(clip), as_it_goes))
             stack.callback(sink.close)
         yield sinks
 
@@ -59,12 +62,14 @@ def deliver(rows: Iterable[Row], sinks: Sequence[Sink], clip: Clip, keep_partial
     """Without `keep_partial`, any error is raised and nothing changes. With it, outputs end where
     the rows do, and one that fails keeps what fitted, unless that would replace an earlier one.
     """
-    channels = [_Channel(sink, keep_partial) for sink in sinks]
+    channels = [_Channel(sink, clip, keep_partial) for sink in sinks]
     delivery = Delivery(channels=channels)
     for channel in channels:
-        channel.attempt(channel.sink.begin, clip)
+        channel.attempt(channel.sink.begin, channel.clip)
     try:
         for row in rows:
+            if all(row.index >= channel.clip.frames.stop for channel in channels):
+                break
             first = delivery.frames.start if delivery.frames else row.index
             delivery.frames = range(first, row.index + 1)
             for channel in channels:
@@ -87,8 +92,9 @@ def as_stoppage(error: SiamtrackError | MemoryError) -> SiamtrackError:
 class _Channel:
     """One sink, and how far it has got."""
 
-    def __init__(self, sink: Sink, keep_partial: bool) -> None:
-        self.sink, self._keep_partial = sink, keep_partial
+    def __init__(self, sink: Sink, whole: Clip, keep_partial: bool) -> None:
+        self.sink, self.clip, self._keep_partial = sink, sink.output.part_of(whole), keep_partial
+        self._notes = sink.output.selection_notes(whole)
         self.error: SiamtrackError | None = None
         self.unread = False  # its reader, such as `head`, has seen enough
         self._frames = range(0)
@@ -108,7 +114,10 @@ class _Channel:
         return True
 
     def write(self, row: Row) -> None:
-        if not (self.error or self.unread) and self.attempt(self.sink.write, row):
+        if self.error or self.unread or row.index not in self.clip.frames:
+            return
+        chosen = row.of(self.clip.subjects) if self.sink.output.selection.targets else row
+        if self.attempt(self.sink.write, chosen):
             self._frames = range(self._frames.start if self._frames else row.index, row.index + 1)
 
     def finish(self) -> None:
@@ -130,7 +139,7 @@ class _Channel:
         if frames and self.attempt(sink.commit):
             for path, _ in sink.output.places():
                 progress.wrote(path)
-            delivery.notes += [f"{sink.name}: {note}" for note in sink.notes()]
+            delivery.notes += [f"{sink.name}: {note}" for note in self._notes + sink.notes()]
             if self.error is None:
                 delivery.written.append(sink.name)
             elif sink.can_rewind:
@@ -143,6 +152,8 @@ class _Channel:
         elif self.error:
             left = "the earlier one is kept" if sink.replaces else "it was not written"
             delivery.failures.append(f"{self.error}; {left}")
+        elif delivery.frames:
+            delivery.failures.append(f"{sink.name} was not written: no selected frame was reached")
 
     def _fail(self, error: SiamtrackError) -> None:
         if self.error is None:

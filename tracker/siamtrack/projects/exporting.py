@@ -11,7 +11,7 @@ from siamtrack.formats.registry import Masks
 from siamtrack.formats.rows import ABSENT, Clip, Row, Trajectory
 from siamtrack.geometry import Box
 from siamtrack.projects.delivery import Delivery, as_stoppage, clip_of, deliver, open_sinks
-from siamtrack.projects.outputs import MASK_HEAD, Output, check_places, check_targets, weight_files
+from siamtrack.projects.outputs import Output, check_places, check_targets, weight_files
 from siamtrack.projects.privacy import blur_notes, track_for_blur
 from siamtrack.projects.progress import UNWATCHED, CancelledError, Progress
 from siamtrack.projects.project import Project
@@ -20,7 +20,7 @@ from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.running import DEFAULT_SETTINGS, run_project
 from siamtrack.projects.sinks import Sink
 from siamtrack.projects.smoothing import smoothed_boxes
-from siamtrack.projects.target import BACKWARD, CAREFUL, FORWARD, Target
+from siamtrack.projects.target import BACKWARD, CAREFUL, FORWARD, MASK_HEAD, Target
 from siamtrack.projects.track import State
 from siamtrack.settings import Settings
 
@@ -93,7 +93,7 @@ def finish_and_export(
     """
     check_targets(export.outputs, project.targets)
     careful = export.fetch_careful and any(output.traits.careful for output in export.outputs)
-    if careful and (fast := [target for target in _boxed(project) if target.mode != CAREFUL]):
+    if careful and (fast := [target for target in _boxed(project) if not target.is_checked]):
         return _export_careful_copy(project, fast, export, progress, keep)
     exported = Exported(project)
     backward = export.hides or project.both_ways
@@ -164,7 +164,7 @@ def _write_all(
     exported: Exported, export: Export, sinks: list[Sink], clip: Clip, progress: Progress
 ) -> None:
     project = exported.project
-    unmasked = [target.name for target in _boxed(project) if target.head != MASK_HEAD]
+    unmasked = [target.name for target in _boxed(project) if not target.gives_masks]
     fetching = [s for s in sinks if s.output.traits.masks == Masks.WANTED]
     fetching = fetching if unmasked and export.fetch_masks else []
     # The quick outputs go first, so that they are safe whatever happens to the slow ones.
@@ -228,6 +228,9 @@ def _write(
     frames = range(frames.start, min(frames.stop, length if export.stop is None else export.stop))
     if not frames:
         raise InputError(f"nothing is tracked before frame {export.stop}")
+    clip = replace(clip, frames=frames)
+    parts = [sink.output.part_of(clip).frames for sink in sinks]
+    frames = range(min(part.start for part in parts), max(part[-1] for part in parts) + 1)
     if export.smooth or any(kind.whole_track for kind in traits):
         clip = replace(clip, tracks=[trajectory_of(t, length, export.smooth) for t in targets])
     masks, images = any(kind.masks for kind in traits), any(kind.images for kind in traits)

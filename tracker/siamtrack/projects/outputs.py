@@ -1,7 +1,8 @@
 """What a job writes, in any format or with any effect, and the checks that come before the work."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 from siamtrack.effects.registry import EFFECTS, check_effect
@@ -10,14 +11,14 @@ from siamtrack.errors import InputError, OutputError
 from siamtrack.files import Guard
 from siamtrack.formats.moments import Moment
 from siamtrack.formats.registry import FORMATS, STANDARD_OUTPUT, Format, Kind, Masks, images_beside
+from siamtrack.formats.rows import Clip
 from siamtrack.media.images import IMAGE_SUFFIXES
 from siamtrack.media.quality import DEFAULT_QUALITY, rate_factor
 from siamtrack.media.writer import check_video_name
-from siamtrack.projects.target import Target
+from siamtrack.projects.target import MASK_HEAD, Target
 from siamtrack.runtime.weights import MANIFEST
 from siamtrack.settings import CHECKPOINT, SHIPPED_WEIGHTS, Settings
 
-MASK_HEAD = "siammask"
 LARGEST_CROP = 8192  # pixels a side
 Place = tuple[Path, bool]  # a path that is written, and whether it is a folder
 
@@ -72,6 +73,43 @@ class Output:
     def traits(self) -> Kind:
         return FORMATS.get(self.kind) or EFFECTS[self.kind]
 
+    def holds(self, name: str) -> bool:
+        """Whether the target of this name is in the output."""
+        return self.traits.hides or name in self.selection.targets or not self.selection.targets
+
+    def part_of(self, clip: Clip) -> Clip:
+        """With the selected targets and frames only. Refuses a selection that holds nothing."""
+        if self.selection == EVERYTHING:
+            return clip
+        selection, source, names = self.selection, clip.source, [s.name for s in clip.subjects]
+        if unknown := [name for name in selection.targets if name not in names]:
+            raise InputError(f"no target with a box is named {unknown[0]!r}: {', '.join(names)}")
+        first = selection.first.index_in(source) if selection.first else 0
+        stop = selection.last.index_in(source) + 1 if selection.last else clip.frames.stop
+        step = selection.every if self.kind in FORMATS else 1
+        start = max(first, clip.frames.start)
+        stop = min(stop, clip.frames.stop, source.length or stop)
+        frames = range(start + (first - start) % step, stop, step)
+        if not frames:
+            raise InputError(f"none of the frames selected for {self.path} is among those tracked")
+        held = list(map(self.holds, names))
+        return replace(
+            clip,
+            frames=frames,
+            subjects=list(compress(clip.subjects, held)),
+            tracks=list(compress(clip.tracks, held)),
+            validation=selection.validation,
+        )
+
+    def selection_notes(self, clip: Clip) -> list[str]:
+        """What the choice of targets among `clip`'s does that the user may not expect."""
+        if self.traits.hides and 0 < len(set(self.selection.targets)) < len(clip.subjects):
+            return ["a blur hides every target, not only those selected"]
+        labels = {s.label for s in clip.subjects if self.holds(s.name)}
+        bare = [s.name for s in clip.subjects if s.label in labels and not self.holds(s.name)]
+        note = f"a detector will learn that {', '.join(bare)} is background, as it has no label"
+        return [note] if bare and self.traits.trains else []
+
     def places(self) -> list[Place]:
         """The folder, if it has one, comes last."""
         if self.path == STANDARD_OUTPUT:
@@ -124,8 +162,8 @@ def check_targets(outputs: Iterable[Output], targets: Sequence[Target]) -> None:
     boxless = [target.name for target in targets if not target.keyframes]
     if not (targets := [target for target in targets if target.keyframes]):
         raise InputError("no target has a box yet")
-    unmasked = [target.name for target in targets if target.head != MASK_HEAD]
     for output in outputs:
+        unmasked = [t.name for t in targets if output.holds(t.name) and not t.gives_masks]
         if output.traits.hides and boxless:
             raise InputError(
                 f"{boxless[0]} has no box, so it cannot be blurred: draw one or delete it"
