@@ -13,7 +13,7 @@ CHOICES = {
     "device": ("cpu", "cuda"),
     "update": ("auto", "off"),
     "redetect": ("on", "off"),
-    "mode": ("fast", "careful"),
+    "mode": ("fast", "careful", "precise"),
 }
 MOST_THREADS = 256
 SHIPPED_WEIGHTS = Path(siamtrack_weights.__file__).parent
@@ -37,6 +37,7 @@ class Settings:
     update: str = "auto"
     redetect: str = "on"
     mode: str = "fast"
+    model: Path | None = None  # SAM's files for the precise mode, in place of the hub's
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

@@ -12,6 +12,7 @@ from siamtrack.errors import InputError
 from siamtrack.evaluation.results.base import write_text
 from siamtrack.evaluation.sequence import Sequence
 from siamtrack.formats.vot import format_regions
+from siamtrack.precise.model import converted
 from siamtrack.runtime.weights import fingerprint
 from siamtrack.settings import Settings
 
@@ -24,7 +25,9 @@ LIBRARIES = ("av", "cv2", "numba", "numpy", "onnxruntime", "PIL", "tifffile", "t
 
 def describe(settings: Settings) -> dict[str, object]:
     """Everything about a tracker that can change its results."""
-    return {**asdict(settings), "weights": fingerprint(settings.weights), "code": _code()}
+    model = converted(settings.model).name if settings.mode == "precise" else None
+    weights = fingerprint(settings.weights)
+    return {**asdict(settings), "weights": weights, "model": model, "code": _code()}
 
 
 def key_of(settings: Settings, targets: list[Sequence]) -> str:

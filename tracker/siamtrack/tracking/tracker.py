@@ -3,14 +3,14 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from functools import cache, partial
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from siamtrack.errors import InputError
-from siamtrack.geometry import Box, checked_box
+from siamtrack.geometry import Box, checked_box, rotated_box
 from siamtrack.heads.base import Peak
 from siamtrack.heads.registry import REGISTRY
 from siamtrack.runtime.base import Runtime, Steps
@@ -23,6 +23,9 @@ from siamtrack.tracking.loop import FrameLoop
 from siamtrack.tracking.neighbours import Claim
 from siamtrack.tracking.result import HeatMap, Result
 from siamtrack.tracking.witnesses import Witnesses
+
+if TYPE_CHECKING:
+    from siamtrack.precise.loop import PreciseLoop
 
 
 class Tracker:
@@ -37,12 +40,19 @@ class Tracker:
         update: str = "auto",
         redetect: str = "on",
         mode: str = "fast",
+        model: str | Path | None = None,
     ) -> None:
         folder = SHIPPED_WEIGHTS if weights is None else Path(weights)
-        self.settings = Settings(head, device, threads, folder, update, redetect, mode)
+        sam = None if model is None else Path(model)
+        self.settings = Settings(head, device, threads, folder, update, redetect, mode, sam)
         self._runtime = runtime_for(self.settings)
+        if mode == "precise":  # a missing extra or model is reported before any work
+            from siamtrack.precise.sam import sam_for
+
+            sam_for(sam, threads)
         self._loop: FrameLoop | None = None
-        self._witnesses: Witnesses | None = None
+        self._loops: list[FrameLoop] = []  # that one, and any witnesses'
+        self._checker: Witnesses | PreciseLoop | None = None
         self._exclusion = Exclusion()
         self._levels: Levels | None = None
 
@@ -50,20 +60,39 @@ class Tracker:
     def from_settings(cls, settings: Settings) -> Self:
         return cls(**vars(settings))
 
-    def init(self, frame: np.ndarray, box: Iterable[float]) -> Result:
-        """Start afresh on the object in `box` (x, y, w, h), and give this frame's result."""
+    def init(
+        self, frame: np.ndarray, box: Iterable[float] | None = None, mask: np.ndarray | None = None
+    ) -> Result:
+        """Start afresh on the object in `box` (x, y, w, h), and give this frame's result.
+
+        A frame-sized `mask` is this frame's, and guides the next ones. Alone, it gives the box too.
+        """
         levels = steady_levels(frame)
         frame = as_bgr(frame, levels)
-        checked = checked_box(box, frame.shape[1], frame.shape[0])
+        if mask is not None:
+            mask = _checked_mask(mask, frame)
+            box = Box.of_mask(mask) if box is None else box
+        if box is None:
+            raise InputError("init needs a box or a mask")
+        checked = checked_box(box, frame.shape[1], frame.shape[0], stored=mask is not None)
         loop = FrameLoop(REGISTRY[self.settings.head], self.settings, frame, checked)
-        (result,) = self._runtime.finish([loop.start(frame, checked)])
-        witnesses = None
+        (result,) = self._runtime.finish([loop.start(frame, checked, mask)])
+        loops = [loop]
+        checker: Witnesses | PreciseLoop | None = None
         if self.settings.mode == "careful":
-            witnesses = Witnesses(loop, self.settings, frame, checked)
-            self._runtime.finish([witnesses.start(frame, checked)])
-        self._loop, self._witnesses, self._levels = loop, witnesses, levels
+            checker = Witnesses(loop, self.settings, frame, checked)
+            self._runtime.finish([checker.start(frame, checked)])
+            loops = checker.loops
+        elif self.settings.mode == "precise":
+            from siamtrack.precise import loop as precise
+
+            checker = precise.PreciseLoop(loop, precise.Segmenter(self.settings))
+            mask = checker.start(frame, checked, mask)
+        self._loop, self._loops, self._checker, self._levels = loop, loops, checker, levels
         self._exclusion = Exclusion()
-        return result
+        if mask is None:
+            return result
+        return replace(result, mask=mask, rotated_box=rotated_box(mask, checked))
 
     def update(self, frame: np.ndarray) -> Result:
         """Find the object in the next frame."""
@@ -78,6 +107,8 @@ class Tracker:
         height, width, _ = self._started(shown, "correct").shape
         checked = checked_box(box, width, height)
         self._runtime.finish([loop.correct(checked, shown) for loop in self._loops])
+        if self._checker and not isinstance(self._checker, Witnesses):
+            self._checker.correct(checked, shown)
 
     @property
     def exemplars(self) -> list[np.ndarray]:
@@ -101,10 +132,6 @@ class Tracker:
         """A shallow copy would share the track, so that updating one would move the other."""
         return deepcopy(self)
 
-    @property
-    def _loops(self) -> list[FrameLoop]:
-        return self._witnesses.loops if self._witnesses else [self._started(None, "update")]
-
     def _started(self, frame: np.ndarray | None, action: str) -> FrameLoop:
         if self._loop is None:
             raise InputError(f"call init with a frame and a box before {action}")
@@ -117,9 +144,37 @@ class Tracker:
 
     def _advance(self, frame: np.ndarray, held: Sequence[Claim]) -> Steps[Result]:
         result = yield from self._loops[0].advance(frame, held)
-        if self._witnesses:
-            result = yield from self._witnesses.check(frame, result, held)
+        if self._checker:
+            result = yield from self._checker.check(frame, result, held)
         return result
+
+
+class _Shown:
+    """A frame as trackers read it, with a thumbnail that is made once if any of them asks."""
+
+    __slots__ = "_thumbnail", "picture"
+
+    def __init__(self, picture: np.ndarray) -> None:
+        self.picture = picture
+        self._thumbnail: Thumbnail | None = None
+
+    def thumbnail(self) -> Thumbnail:
+        self._thumbnail = self._thumbnail or Thumbnail(self.picture)
+        return self._thumbnail
+
+
+def _checked_mask(mask: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """A copy, as booleans."""
+    mask, (height, width, _) = np.asarray(mask), frame.shape
+    if mask.shape != (height, width) or mask.dtype.kind not in "biuf":
+        raise InputError(
+            f"a mask of this frame is an array of {height} rows and {width} columns of numbers, "
+            f"not one of shape {mask.shape} and type {mask.dtype}"
+        )
+    inside = np.greater(mask, 0, order="C")
+    if not inside.any():
+        raise InputError("the mask is empty")
+    return inside
 
 
 def update_all(trackers: Sequence[Tracker], frame: np.ndarray) -> list[Result]:
@@ -150,18 +205,17 @@ def update_together(
 
 def _predict(trackers: Sequence[Tracker], frame: np.ndarray) -> list[np.ndarray]:
     """Gives the frame as each tracker reads it. No tracker moves unless all can."""
-    shown: dict[Levels | None, np.ndarray] = {}
+    shown: dict[Levels | None, _Shown] = {}
     levels = [steady_levels(frame, tracker._levels) for tracker in trackers]
     for tracker, own in zip(trackers, levels, strict=True):
         if own not in shown:
-            shown[own] = as_bgr(frame, own)
-        tracker._started(shown[own], "update")
-    thumbnails = {own: cache(partial(Thumbnail, picture)) for own, picture in shown.items()}
+            shown[own] = _Shown(as_bgr(frame, own))
+        tracker._started(shown[own].picture, "update")
     for tracker, own in zip(trackers, levels, strict=True):
         tracker._levels = own
         for loop in tracker._loops:
-            loop.predict(thumbnails[own])
-    return [shown[own] for own in levels]
+            loop.predict(shown[own].thumbnail)
+    return [shown[own].picture for own in levels]
 
 
 def _finish(
