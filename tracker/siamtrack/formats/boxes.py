@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -122,27 +122,43 @@ def moment_of(record: Record, columns: Sequence[str]) -> tuple[str | None, str]:
     return None, columns[0]
 
 
-def _span(record: Record, axis: str, size: str) -> tuple[float, float, set[str]]:
-    """Where the box starts on one axis, its length, and the columns that agree on those."""
-    low, high, centre = axis, f"{axis}2", f"c{axis}"
-    if f"{axis}0" in record.cells:  # x0 to x1, where x1 is otherwise the left edge
-        low, high = f"{axis}0", axis if axis in record.cells else high
-    # Each column is a sum of the start and the length, in these shares.
-    shares = {low: (1, 0), high: (1, 1), centre: (1, 0.5), size: (0, 1)}
-    values = {column: record.number(column) for column in shares if column in record.cells}
+def span_of(values: Mapping[str, Any], axis: str, size: str) -> tuple[Any, Any, set[str]] | None:
+    """Where a box starts on one axis, its length, and the columns that agree on those.
+
+    `values` has a number, or an array of them, for each of `span_columns` that is filled.
+    """
+    shares = span_columns(values, axis, size)
+    low, high, centre, _ = shares
     for pair in ((low, high), (low, size), (centre, size), (high, size)):
         if values.keys() >= set(pair):
             (a, b), (c, d) = (shares[column] for column in pair)
             first, second = (values[column] for column in pair)
             start, length = (d * first - b * second) / (a * d - b * c), second
             if pair == (low, high):
-                start, length = min(first, second), abs(second - first)
+                start, length = np.minimum(first, second), abs(second - first)
             agreeing = {
                 column
-                for column, value in values.items()
-                if abs(shares[column][0] * start + shares[column][1] * length - value) < AGREEING
+                for column, (p, q) in shares.items()
+                if column in values
+                and np.all(abs(p * start + q * length - values[column]) < AGREEING)
             }
             return start, length, agreeing | set(pair)
+    return None
+
+
+def span_columns(filled: Collection[str], axis: str, size: str) -> dict[str, tuple[float, float]]:
+    """Each column is a sum of the start and the length, in these shares."""
+    low, high = axis, f"{axis}2"
+    if f"{axis}0" in filled:  # x0 to x1, where x1 is otherwise the left edge
+        low, high = f"{axis}0", axis if axis in filled else high
+    return {low: (1, 0), high: (1, 1), f"c{axis}": (1, 0.5), size: (0, 1)}
+
+
+def _span(record: Record, axis: str, size: str) -> tuple[float, float, set[str]]:
+    shares = span_columns(record.cells, axis, size)
+    values = {column: record.number(column) for column in shares if column in record.cells}
+    if span := span_of(values, axis, size):
+        return float(span[0]), span[1], span[2]
     if empty := [record.headings[c] for c in shares if c in record.headings and c not in values]:
         raise InputError(f"{empty[0]} is empty")
     unknown = f"; {describe_unused(record.unknown)} may be misnamed" if record.unknown else ""

@@ -1,14 +1,30 @@
 """COCO JSON, with the images. Every object has polygons, which all of COCO's readers take."""
 
 import json
+from array import array
+from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
-from pathlib import PurePosixPath
+from itertools import count
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
+
+from siamtrack.errors import InputError
 from siamtrack.formats.dataset import DatasetWriter, held_out, joined
 from siamtrack.formats.folder import DOCUMENT, ExportFolder
-from siamtrack.formats.masks import box_polygon, polygons_of
+from siamtrack.formats.label_files import ELSEWHERE, frames_of, label_files
+from siamtrack.formats.labels import (
+    MALFORMED,
+    NO_ID,
+    Labels,
+    LabelsError,
+    check_size,
+    checked_window,
+    read_labels_text,
+)
+from siamtrack.formats.masks import box_polygon, fill_polygons, polygons_of
 from siamtrack.formats.rows import Clip, Row
 
 ANNOTATIONS = "annotations/instances_default.json"
@@ -73,10 +89,10 @@ class CocoWriter(DatasetWriter):
         self._save(self._name, document)
         if self.folder.is_ours("val.json") or any("split" in image for image in images):
             for split in ("train", "val"):
-                ids = {image["id"] for image in images if image.get("split", "train") == split}
+                own = {image["id"] for image in images if image.get("split", "train") == split}
                 part = {
-                    "images": [image for image in images if image["id"] in ids],
-                    "annotations": [note for note in annotations if note["image_id"] in ids],
+                    "images": [image for image in images if image["id"] in own],
+                    "annotations": [note for note in annotations if note["image_id"] in own],
                 }
                 self._save(self.folder.versions(f"{split}.json")[-1], document | part)
 
@@ -113,3 +129,108 @@ class CocoWriter(DatasetWriter):
 
 def _last_id(records: list[Record]) -> int:
     return max((record["id"] for record in records), default=0)
+
+
+def read_coco(path: Path, clip: Clip) -> Labels:
+    """Joins a dataset's subsets. A frame that is in two comes from the first by name."""
+    folder, names = label_files(path, "coco")
+    reader = _Reader()
+    try:
+        for name in sorted(names, key=lambda name: name.removesuffix(".json")):
+            reader.add(folder / name[1:])
+        return reader.labels(clip)
+    except InputError:
+        raise
+    except MALFORMED as error:
+        fault = f"an entry lacks {error}" if isinstance(error, KeyError) else error
+        raise LabelsError(f"is not valid COCO: {fault}") from None
+
+
+class _Reader:
+    """Takes each annotation as it is parsed: as objects, they would take gigabytes."""
+
+    def __init__(self) -> None:
+        self._images: list[Record] = []
+        self._subsets: list[int] = []  # of each image
+        self._rows = array("d")  # the image, class, identity, score and box
+        self._shapes: dict[int, Any] = {}  # by row
+        self._ids: dict[Any, int] = defaultdict(count().__next__)
+        self._classes: dict[str, int] = defaultdict(count().__next__)
+        self._names: dict[int, str] = {}
+        self._ours = True
+
+    def add(self, path: Path) -> None:
+        # Annotations may come before what they refer to, so they first get numbers of our own.
+        self._image_codes: dict[Any, int] = defaultdict(count().__next__)
+        self._class_codes: dict[Any, int] = defaultdict(count().__next__)
+        start = len(self._rows)
+        try:
+            document = json.loads(read_labels_text(path), object_hook=self._take)
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(f"{path} is not valid JSON: {error}") from None
+        if not (isinstance(document, dict) and {"images", "annotations"} <= document.keys()):
+            raise InputError(f"{path} is not a COCO dataset: it needs `images` and `annotations`")
+        places = {image["id"]: n for n, image in enumerate(document["images"], len(self._images))}
+        if unlisted := [number for number in self._image_codes if number not in places]:
+            raise InputError(f"{path} has an annotation of image {unlisted[0]!r}, which it lacks")
+        kinds = {c["id"]: self._classes[str(c["name"])] for c in document.get("categories", ())}
+        rows = np.frombuffer(self._rows)[start:].reshape(-1, 8)
+        for column, known, codes in ((0, places, self._image_codes), (1, kinds, self._class_codes)):
+            numbers = np.array([known.get(key, NO_ID) for key in codes])
+            rows[:, column] = numbers[rows[:, column].astype(int)]
+        self._subsets += [len(self._images)] * len(document["images"])
+        self._images += document["images"]
+        self._ours &= document.get("info") == INFO
+
+    def labels(self, clip: Clip) -> Labels:
+        rows, notes = np.frombuffer(self._rows).reshape(-1, 8), list[str]()
+        if not len(rows):
+            raise LabelsError("holds no box")
+        frames = frames_of([image["file_name"] for image in self._images], clip, notes, self._ours)
+        subsets: dict[float, int] = {}
+        for place in np.flatnonzero(frames != ELSEWHERE).tolist():
+            image, subset = self._images[place], self._subsets[place]
+            if image.get("width") and image.get("height"):
+                check_size((float(image["width"]), float(image["height"])), clip)
+            if subsets.setdefault(frames[place], subset) != subset:
+                frames[place] = ELSEWHERE
+        own = frames[rows[:, 0].astype(int)]
+        scores = None if np.isnan(rows[:, 3]).all() else rows[:, 3]
+        labels = Labels(own, rows[:, 4:], rows[:, 2], rows[:, 1], scores, notes=notes)
+        labels.names, labels.class_names = self._names, dict(enumerate(self._classes))
+        labels.empty = list(map(int, subsets)) if self._ours else []
+        for row, shape in self._shapes.items():
+            if own[row] == ELSEWHERE:
+                continue
+            if isinstance(shape, dict):
+                mask = checked_window(shape, clip)
+            else:
+                mask = fill_polygons([np.reshape(points, (-1, 2)) for points in shape], clip.size)
+            labels.masks[row] = mask
+            if not (rows[row, 6:] > 0).all():
+                rows[row, 4:] = mask.box
+        return labels.chosen(np.flatnonzero(own != ELSEWHERE))
+
+    def _take(self, record: Record) -> Record | None:
+        if "image_id" not in record or "file_name" in record:
+            return record
+        extra = record.get("attributes")
+        extra = extra if isinstance(extra, dict) else {}
+        track = extra.get("track_id", record.get("track_id", record.get("instance_id")))
+        number = NO_ID if track is None or track == NO_ID else self._ids[track]
+        if number not in self._names and number != NO_ID:
+            self._names[number] = str(extra.get("name") or f"target {track}")
+        x, y, w, h = record.get("bbox") or (0, 0, 0, 0)
+        if (shape := record.get("segmentation")) and not (w and _is_box(shape)):
+            self._shapes[len(self._rows) // 8] = shape
+        codes = self._image_codes[record["image_id"]], self._class_codes[record.get("category_id")]
+        self._rows.extend((*codes, number, record.get("score", np.nan), x, y, w, h))
+        return None
+
+
+def _is_box(shape: Any) -> bool:
+    """Whether it is a `box_polygon`, which stands in for a mask. A mask's runs the other way."""
+    if not (isinstance(shape, list) and len(shape) == 1 and len(shape[0]) == 8):
+        return False
+    left, top, _, _, right, bottom, _, _ = shape[0]
+    return shape[0] == [left, top, right, top, right, bottom, left, bottom]

@@ -8,7 +8,11 @@ from PIL import Image
 
 from siamtrack.errors import InputError
 from siamtrack.formats.folder import ExportFolder
+from siamtrack.formats.label_files import ELSEWHERE, frames_of, is_export, label_files
+from siamtrack.formats.labels import NO_ID, Labels, LabelsError
+from siamtrack.formats.mask_image import VOID, masks_of, numbered_objects, read_labels
 from siamtrack.formats.rows import Clip, Row, Writer
+from siamtrack.formats.vot import Mask
 
 MOST_OBJECTS = 254  # 255 means "void"
 
@@ -48,3 +52,29 @@ class DavisWriter(Writer):
 
 def _name(frame: int) -> str:
     return f"{frame:05d}.png"
+
+
+def read_davis(path: Path, clip: Clip) -> Labels:
+    """A palette's index or a grey value is an identity. Objects in colour get theirs by linking."""
+    folder, names = label_files(path, "davis")
+    names = [name for name in names if "/annotations/" in name.lower()] or names
+    notes: list[str] = []
+    frames = frames_of(names, clip, notes, is_export(folder / names[0][1:])).tolist()
+    rows, masks = [], list[Mask]()
+    for name, frame in zip(names, frames, strict=True):
+        if frame == ELSEWHERE:
+            continue
+        labels = read_labels(file := folder / name[1:], clip.size)
+        with Image.open(file) as image:
+            indexed, coloured = image.mode == "P", len(image.getbands()) > 1
+        values = np.unique(labels[labels > 0]).tolist()
+        if indexed:
+            objects = masks_of(labels, [n for n in values if n != VOID or len(values) == 1])
+        elif len(values) >= MOST_OBJECTS and np.mean(labels > 0) > 0.9:
+            raise LabelsError(f"holds {name[1:]}, which looks like a photograph and not a mask")
+        else:
+            objects = numbered_objects(file, labels)
+        rows += [(frame, NO_ID if coloured else n, *mask.box) for n, mask in objects.items()]
+        masks += objects.values()
+    table = np.reshape(rows, (-1, 6))
+    return Labels(table[:, 0], table[:, 2:], table[:, 1], masks=dict(enumerate(masks)), notes=notes)

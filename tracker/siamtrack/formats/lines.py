@@ -2,18 +2,35 @@
 
 import csv
 import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
-from siamtrack.formats.labels import Labels
+from siamtrack.errors import InputError
+from siamtrack.formats.box_columns import BOX_COLUMNS, FRAME_COLUMNS, SHAPE_COLUMNS, box_column
+from siamtrack.formats.boxes import parse_box, span_of
+from siamtrack.formats.labels import (
+    MALFORMED,
+    NO_ID,
+    Labels,
+    LabelsError,
+    checked_window,
+    read_labels_text,
+    runs_of,
+)
 from siamtrack.formats.masks import encode_mask
 from siamtrack.formats.rows import ABSENT, Clip, Row, Writer
-from siamtrack.formats.text import lines_of, read_text
+from siamtrack.formats.table import BATCH_ROWS, Columns, Layout, read_columns, words_of
+from siamtrack.formats.text import filled_lines
 from siamtrack.tracking.result import Result
 
 CSV_HEADER = ("frame", "time", "target", "x", "y", "w", "h", "score", "state")
+_OTHER_COLUMNS = {name: name for name in ("score", "state", "doubtful", "mask")}
+_OTHER_COLUMNS |= {"conf": "score", "confidence": "score", "id": "id"}
 
 
 class CsvWriter(Writer):
@@ -49,12 +66,131 @@ class JsonLinesWriter(Writer):
 
 
 def read_csv(path: Path, clip: Clip) -> Labels:
-    rows = [row for row in csv.DictReader(lines_of(read_text(path))) if row["x"]]
-    names, ids = np.unique([row["target"] for row in rows], return_inverse=True)
-    boxes = np.array([[row[column] for column in "xywh"] for row in rows], float)
-    return Labels(
-        np.array([row["frame"] for row in rows], int), boxes, ids, dict(enumerate(names.tolist()))
+    text = read_labels_text(path)
+    return _labels(read_columns(path, text, LAYOUT), clip, _without_apostrophe)
+
+
+def read_json_lines(path: Path, clip: Clip) -> Labels:
+    return _labels(_json_columns(path, read_labels_text(path)), clip, str)
+
+
+def _json_columns(path: Path, text: str) -> Iterator[Columns]:
+    rows = filled_lines(text)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        lines, texts = zip(*batch, strict=True)
+        try:  # one call for many lines takes half the time
+            records = json.loads(f"[{','.join(texts)}]")
+        except (ValueError, RecursionError):
+            records = []
+        if len(records) != len(lines) or set(map(type, records)) != {dict}:
+            records = [_json_object(text, f"{path}, line {line}") for line, text in batch]
+        keys = {_column(key): key for key in sorted(set().union(*records))}
+        headings = {column: key for column, key in keys.items() if column}
+        cells = {name: [record.get(key) for record in records] for name, key in headings.items()}
+        yield Columns(path, lines, dict(cells), headings, ",")
+
+
+def _json_object(text: str, where: str) -> dict[str, Any]:
+    try:
+        return {**json.loads(text)}
+    except (TypeError, ValueError, RecursionError):
+        raise InputError(f"{where}: not one whole JSON object") from None
+
+
+def _labels(batches: Iterable[Columns], clip: Clip, plain: Callable[[str], str]) -> Labels:
+    """`plain` undoes what writing did to a name."""
+    names: dict[str, int] = {}
+    classes: dict[str, int] = {}
+    parts, masks, count = [], {}, 0
+    for table in batches:
+        boxes, frames = _boxes(table), _frames(table, clip)
+        states = _lower_case(table, "state")
+        boxes[np.isin(states, ("lost", "absent"))] = np.nan
+        seen, absent = ~np.isnan(boxes).all(1), states == "absent"
+        if (short := seen & np.isnan(boxes).any(1) | (seen | absent) & np.isnan(frames)).any():
+            raise table.fault(short.argmax(), "a part of the box, or its frame, is missing")
+        scores = table.numbers("score") if "score" in table.cells else np.full(len(seen), np.nan)
+        doubtful = np.isin(_lower_case(table, "doubtful"), ("true", "1", "yes"))
+        codes = (
+            _codes(table, "name" if "name" in table.cells else "id", names),
+            _codes(table, "label", classes),
+        )
+        parts.append((frames, boxes, *codes, scores, doubtful, absent))
+        for row, encoded in enumerate(table.cells.get("mask", ())):
+            if isinstance(encoded, dict):
+                try:
+                    masks[count + row] = checked_window(encoded, clip)
+                except MALFORMED:
+                    raise table.fault(row, "the mask is not COCO's RLE") from None
+        count += len(seen)
+    if not parts:
+        raise LabelsError("holds no box")
+    frames, boxes, ids, kinds, scores, doubtful, absent = map(
+        np.concatenate, zip(*parts, strict=True)
     )
+    labels = Labels(frames, boxes, ids, kinds, scores, doubtful=doubtful, masks=masks)
+    labels.names = {number: plain(name) for name, number in names.items()}
+    labels.class_names = {number: plain(name) for name, number in classes.items()}
+    frames, ids = frames[absent], ids[absent]
+    labels.absent = {number: runs_of(frames[ids == number]) for number in names.values()}
+    return labels.chosen(np.flatnonzero(~np.isnan(boxes[:, 0])))
+
+
+def _boxes(table: Columns) -> np.ndarray:
+    if "box" in table.cells:
+        boxes = np.full((len(table.lines), 4), np.nan)
+        for row, cell in enumerate(table.cells["box"]):
+            try:
+                boxes[row] = parse_box(str(cell)) if cell else np.nan
+            except InputError as error:
+                raise table.fault(row, error) from None
+        return boxes
+    values = {column: table.numbers(column) for column in SHAPE_COLUMNS if column in table.cells}
+    across, down = span_of(values, "x", "w"), span_of(values, "y", "h")
+    if not (across and down):
+        raise table.fault(0, "a box needs x,y,w,h, x1,y1,x2,y2 or cx,cy,w,h")
+    return np.stack([across[0], down[0], across[1], down[1]], 1)
+
+
+def _frames(table: Columns, clip: Clip) -> np.ndarray:
+    for column, unit in zip(FRAME_COLUMNS, (None, 1, 0.001), strict=True):
+        if column in table.cells:
+            values = table.numbers(column)
+            if unit:
+                timed = np.flatnonzero((values >= 0) & np.isfinite(values))
+                values[timed] = list(map(clip.source.index_at, values[timed] * unit))
+            return values
+    raise table.fault(0, "there is no column `frame` or `time`: for starting boxes, use --box")
+
+
+def _codes(table: Columns, column: str, codes: dict[str, int]) -> np.ndarray:
+    """Numbers each text, adding new ones to `codes`."""
+    if column not in table.cells:
+        return np.full(len(table.lines), NO_ID)
+    cells = ["" if cell is None else str(cell) for cell in table.cells[column]]
+    known = {
+        cell: NO_ID if cell.strip() in ("", "-1") else codes.setdefault(cell.strip(), len(codes))
+        for cell in dict.fromkeys(cells)
+    }
+    return np.array([known[cell] for cell in cells])
+
+
+def _lower_case(table: Columns, column: str) -> np.ndarray:
+    words: dict[str, int] = {}
+    codes = _codes(table, column, words)
+    return np.array([*(word.lower() for word in words), ""])[codes]
+
+
+@cache
+def _column(heading: str) -> str | None:
+    return _OTHER_COLUMNS.get(" ".join(words_of(heading))) or box_column(heading)
+
+
+def _without_apostrophe(text: str) -> str:
+    return text[1:] if spreadsheet_text(text[1:]) == text else text
+
+
+LAYOUT = Layout((*BOX_COLUMNS, *_OTHER_COLUMNS), ("box", "x", "x0", "cx", "w"), _column)
 
 
 def spreadsheet_text(text: str) -> str:

@@ -18,7 +18,7 @@ OFF_HUE = 0.3  # how far from a colour, for its brightness, a faded pixel of it 
 
 
 def mask_boxes(path: Path, size: tuple[int, int]) -> list[Box]:
-    return [Box(*map(float, (m.x, m.y, m.w, m.h))) for m in read_objects(path, size)]
+    return [mask.box for mask in read_objects(path, size)]
 
 
 def read_objects(path: Path, size: tuple[int, int]) -> list[Mask]:

@@ -1,10 +1,12 @@
 """COCO's two forms of a mask: runs and polygons."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
+from siamtrack.formats.vot import Mask
 from siamtrack.geometry import Box
 
 
@@ -31,6 +33,11 @@ def _characters(value: int) -> str:
 
 def decode_mask(encoded: dict[str, Any]) -> np.ndarray:
     """From RLE whose counts are a list or a string."""
+    return decode_window(encoded).pixels(encoded["size"][::-1])
+
+
+def decode_window(encoded: dict[str, Any]) -> Mask:
+    """As `decode_mask`, in a time that follows the object's width and not the picture's."""
     (height, width), runs = encoded["size"], encoded["counts"]
     if isinstance(runs, str):
         text, runs, value, shift = runs, [], 0, 0
@@ -41,9 +48,36 @@ def decode_mask(encoded: dict[str, Any]) -> np.ndarray:
                 value -= 1 << shift if (code - 48) & 16 else 0
                 runs.append(value + (runs[-2] if len(runs) > 2 else 0))
                 value = shift = 0
-    if sum(runs) != height * width:
+    if sum(runs) != height * width or min(runs) < 0:
         raise ValueError(f"a mask's runs do not fill its {width}x{height} pixels")
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+    runs = np.array(runs, int)
+    left, runs[0] = divmod(runs[0], height)
+    if len(runs) % 2:
+        runs[-1] %= height
+    columns = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(-1, height)
+    return Mask.of(np.ascontiguousarray(columns.T), int(left))
+
+
+def fill_polygons(polygons: Sequence[np.ndarray], size: tuple[int, int]) -> Mask:
+    """The pixels of a picture whose centres lie in any of these, each [n, 2]."""
+    points = np.concatenate(polygons)
+    if not np.isfinite(points).all():
+        raise ValueError("a polygon has a point that is not a finite number")
+    (left, top), (right, bottom) = (
+        np.ceil(corner - 0.5).clip(0, size).astype(int) for corner in (points.min(0), points.max(0))
+    )
+    pixels = np.zeros((bottom - top, right - left), bool)
+    for polygon in polygons:
+        x1, y1 = (polygon - (left + 0.5, top + 0.5)).T
+        x2, y2 = np.roll(x1, 1), np.roll(y1, 1)
+        low, high = np.ceil(np.sort([y1, y2], 0)).clip(0, len(pixels)).astype(int)
+        edge = np.repeat(np.arange(len(low)), high - low)  # once for each row that it crosses
+        rows = np.arange(len(edge)) - np.searchsorted(edge, edge) + low[edge]
+        x = x1[edge] + (rows - y1[edge]) * (x2 - x1)[edge] / (y2 - y1)[edge]
+        crossings = np.zeros((len(pixels), right - left + 1), np.uint8)
+        np.add.at(crossings, (rows, np.ceil(x).clip(0, right - left).astype(int)), 1)
+        pixels |= crossings.cumsum(1, np.uint8)[:, :-1] % 2 == 1
+    return Mask.of(pixels, int(left), int(top))
 
 
 def polygons_of(mask: np.ndarray) -> list[list[int]]:

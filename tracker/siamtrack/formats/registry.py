@@ -44,7 +44,8 @@ class Format(Kind):
 
     text_writer: str = ""  # takes (file, clip)
     folder_writer: str = ""  # takes (ExportFolder, clip)
-    reader: str = ""  # takes (path, clip), and gives `Labels`
+    reader: str = ""  # takes (file or folder, clip), and gives `Labels`
+    files: str = ""  # a pattern for its files in a folder or zip, each written `/sub/name`
     implied_by: tuple[str, ...] = ()  # suffixes that need no --format
     stored_pixels: bool = False  # its readers decode the video themselves, and do not stretch it
 
@@ -61,6 +62,7 @@ FORMATS = {
         implied_by=(".csv",),
         text_writer="siamtrack.formats.lines:CsvWriter",
         reader="siamtrack.formats.lines:read_csv",
+        files=r"\.[ct]sv$",
     ),
     "jsonl": Format(
         title="JSON Lines",
@@ -68,6 +70,8 @@ FORMATS = {
         suffix=".jsonl",
         implied_by=(".jsonl", ".ndjson"),
         text_writer="siamtrack.formats.lines:JsonLinesWriter",
+        reader="siamtrack.formats.lines:read_json_lines",
+        files=r"\.(jsonl|ndjson)$",
         masks=Masks.USED,
     ),
     "mot": Format(
@@ -75,6 +79,8 @@ FORMATS = {
         note="A tracker's results, with their scores.",
         suffix=".txt",
         text_writer="siamtrack.formats.mot:ResultsWriter",
+        reader="siamtrack.formats.mot:read_mot",
+        files=r"/det\.txt$",
         stored_pixels=True,
     ),
     "mot-gt": Format(
@@ -83,6 +89,8 @@ FORMATS = {
         suffix=".txt",
         text_writer="siamtrack.formats.mot:TruthWriter",
         folder_writer="siamtrack.formats.mot:SequenceWriter",
+        reader="siamtrack.formats.mot:read_truth",
+        files=r"/gt\.txt$",
         stored_pixels=True,
     ),
     "cvat": Format(
@@ -91,6 +99,8 @@ FORMATS = {
         suffix=".xml",
         implied_by=(".xml",),
         text_writer="siamtrack.formats.cvat:CvatWriter",
+        reader="siamtrack.formats.cvat:read_cvat",
+        files=r"\.xml$",
         stored_pixels=True,
     ),
     "coco": Format(
@@ -98,6 +108,8 @@ FORMATS = {
         note="Makes a dataset, or adds to one. Lost and doubtful frames are left out.",
         suffix=".json",
         folder_writer="siamtrack.formats.coco:CocoWriter",
+        reader="siamtrack.formats.coco:read_coco",
+        files=r"(/instances|/annotations/(?!captions|person_keypoints)|coco)[^/]*\.json$",
         images=True,
         trains=True,
         masks=Masks.USED,
@@ -106,6 +118,8 @@ FORMATS = {
         title="YOLO, with images",
         note="Makes a dataset, or adds to one. Lost and doubtful frames are left out.",
         folder_writer="siamtrack.formats.yolo:YoloWriter",
+        reader="siamtrack.formats.yolo:read_yolo",
+        files=r"/(?!groundtruth|(train|val|test)-?\d*\.txt)[^/]*\d(_\w+\.rf\.\w+)?\.txt$",
         images=True,
         trains=True,
     ),
@@ -115,6 +129,8 @@ FORMATS = {
         suffix=".txt",
         text_writer="siamtrack.formats.vot_export:VotFileWriter",
         folder_writer="siamtrack.formats.vot_export:VotFolderWriter",
+        reader="siamtrack.formats.vot_export:read_vot",
+        files=r"/groundtruth[^/]*\.txt$",
         masks=Masks.USED,
         stored_pixels=True,
     ),
@@ -122,6 +138,8 @@ FORMATS = {
         title="DAVIS masks",
         note="A folder with a PNG mask for each frame.",
         folder_writer="siamtrack.formats.davis:DavisWriter",
+        reader="siamtrack.formats.davis:read_davis",
+        files=r"\d\.png$",
         masks=Masks.NEEDED,
         smooths=False,
         stored_pixels=True,

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
+from siamtrack.formats.labels import Labels
 from siamtrack.formats.rows import Row
+from siamtrack.formats.vot import Mask
 from siamtrack.geometry import Box
 from siamtrack.media.sources import Source
 from siamtrack.media.video.file import VideoFile
@@ -46,12 +49,23 @@ class StoredPicture(NamedTuple):
         results = {s: r if r.lost else self._result(r) for s, r in row.results.items()}
         return replace(row, results=results)
 
+    def shown(self, labels: Labels, size: tuple[int, int]) -> Labels:
+        """The other way: on our picture, which has this size."""
+        back = StoredPicture(size, 1 / self.scale, -self.offset / self.scale)
+        masks = {row: Mask.of(back._mask(m.pixels(self.size))) for row, m in labels.masks.items()}
+        return replace(labels, boxes=back._boxes(labels.boxes), masks=masks)
+
+    def _boxes(self, boxes: ArrayLike) -> np.ndarray:
+        return np.tile(self.scale, 2) * boxes + (*self.offset, 0, 0)
+
+    def _mask(self, mask: np.ndarray) -> np.ndarray:
+        # OpenCV places pixels by their centres.
+        matrix = np.column_stack([np.diag(self.scale), self.offset + (self.scale - 1) / 2])
+        return cv2.warpAffine(mask.view(np.uint8) * 255, matrix, self.size) > 127
+
     def _result(self, result: Result) -> Result:
-        box = np.tile(self.scale, 2) * result.box + (*self.offset, 0, 0)
-        mask, corners = result.mask, result.rotated_box
-        if mask is not None:  # OpenCV places pixels by their centres
-            matrix = np.column_stack([np.diag(self.scale), self.offset + (self.scale - 1) / 2])
-            mask = cv2.warpAffine(mask.view(np.uint8) * 255, matrix, self.size) > 127
+        box, corners = self._boxes(result.box), result.rotated_box
+        mask = None if result.mask is None else self._mask(result.mask)
         if corners is not None:
             corners = corners * self.scale + self.offset
         return replace(result, box=Box(*box.tolist()), mask=mask, rotated_box=corners)

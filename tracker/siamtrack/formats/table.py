@@ -3,10 +3,13 @@
 import csv
 import difflib
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from siamtrack.errors import InputError
 from siamtrack.formats.text import lines_of
@@ -14,6 +17,8 @@ from siamtrack.formats.text import lines_of
 DELIMITERS = ",;\t| "
 HEADER_ROWS = 50  # the header lies within this many rows,
 HEADER_CHARACTERS = 1 << 17  # and within this much of the file
+BATCH_ROWS = 2000
+_TOO_MANY = "more cells than the header names: put quotes around text with {!r} in it"
 _COMMENT = re.compile(r"#(\s|$)")
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 
@@ -55,6 +60,37 @@ class Record:
         return [self.headings[column] for column in self.cells if column not in used] + self.unknown
 
 
+@dataclass(frozen=True)
+class Columns:
+    """Some rows, column by column. A cell is text, or a value from JSON."""
+
+    path: Path
+    lines: Sequence[int]
+    cells: dict[str, Sequence[Any]]
+    headings: dict[str, str]
+    delimiter: str
+
+    def numbers(self, column: str) -> np.ndarray:
+        """NaN for an empty cell."""
+        cells = self.cells[column]
+        try:
+            return np.array([float(c) if c or c == 0 else np.nan for c in cells])
+        except (TypeError, ValueError, OverflowError):
+            return np.array([self._number(column, row) for row in range(len(cells))])
+
+    def fault(self, row: int, text: object) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {text}")
+
+    def _number(self, column: str, row: int) -> float:
+        text = str(self.cells[column][row]).strip()
+        if text in ("", "None", "NA", "N/A", "#N/A", "NULL", "null", "-"):
+            return np.nan
+        try:
+            return Record("", {column: text}, self.headings, [], self.delimiter).number(column)
+        except InputError as error:
+            raise self.fault(row, error) from None
+
+
 def words_of(heading: str) -> list[str]:
     """`xMin`, `X-min` and `x (min)` are all x and min."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold()
@@ -74,7 +110,7 @@ def read_table(path: Path, text: str, layout: Layout, most: int) -> list[Record]
     """The first `most` rows below the header; None if `path`'s text has no header."""
     text = text.rstrip("\x1a")
     try:
-        if (header := _find_header(text[:HEADER_CHARACTERS], layout)) is None:
+        if (header := find_header(text, layout)) is None:
             return None
         above, delimiter, headings = header
         names = _columns(headings, layout, f"{path}, line {above}")
@@ -94,7 +130,38 @@ def read_table(path: Path, text: str, layout: Layout, most: int) -> list[Record]
         raise InputError(f"cannot read {path} as a table: {error}") from None
 
 
-def _find_header(text: str, layout: Layout) -> tuple[int, str, list[str]] | None:
+def read_columns(path: Path, text: str, layout: Layout) -> Iterator[Columns]:
+    """As `read_table`, for a long table: some thousands of rows at a time."""
+    text = text.rstrip("\x1a")
+    try:
+        if (header := find_header(text, layout)) is None:
+            raise InputError(f"{path} has no header that names a box's columns, such as x,y,w,h")
+        above, delimiter, headings = header
+        names = _columns(headings, layout, f"{path}, line {above}")
+        written = {name: heading for name, heading in zip(names, headings, strict=True) if name}
+        reader = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True)
+        rows = (
+            (reader.line_num, cells)
+            for cells in reader
+            if reader.line_num > above and any(map(str.strip, cells)) and cells != headings
+            if not _COMMENT.match(cells[0])
+        )
+        while batch := list(islice(rows, BATCH_ROWS)):
+            lines, cells = zip(*batch, strict=True)
+            for line, row in batch if max(map(len, cells)) > len(names) else ():
+                if any(row[len(names) :]):
+                    raise InputError(f"{path}, line {line}: {_TOO_MANY.format(delimiter)}")
+            columns = chain(zip_longest(*cells, fillvalue=""), repeat(("",) * len(lines)))
+            named = {name: column for name, column in zip(names, columns, strict=False) if name}
+            yield Columns(path, lines, named, written, delimiter)
+    except csv.Error as error:
+        raise InputError(f"cannot read {path} as a table: {error}") from None
+
+
+def find_header(text: str, layout: Layout) -> tuple[int, str, list[str]] | None:
+    """Its line, the delimiter and the headings."""
+    text = text[:HEADER_CHARACTERS]
+
     def column(cell: str) -> str | None:
         try:
             return layout.column_of(cell) if len(cell) < 100 else None
@@ -166,7 +233,7 @@ def _record(
     ]
     fault = None
     if any(cells[len(names) :]):
-        fault = f"more cells than the header names: put quotes around text with {delimiter!r} in it"
+        fault = _TOO_MANY.format(delimiter)
     elif any("\n" in cell for cell in filled.values()):
         fault = "a cell runs over several lines: look for a quotation mark that is not closed"
     elif follows_others and _TOTAL.fullmatch(first := next(filter(None, cells))):

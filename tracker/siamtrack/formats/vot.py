@@ -3,14 +3,15 @@
 import math
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
 
 from siamtrack.errors import InputError
-from siamtrack.formats.text import is_heading, parse_numbers, read_lines
+from siamtrack.formats.text import filled_lines, is_heading, parse_numbers, read_text
 from siamtrack.geometry import Box
 
 UNKNOWN, INITIALISED, FAILED = 0, 1, 2
@@ -33,6 +34,10 @@ _GROUPED_THOUSANDS = re.compile(
 class Polygon:
     points: np.ndarray  # [n, 2]
 
+    @property
+    def box(self) -> Box:
+        return Box.between(*self.points.min(0).tolist(), *self.points.max(0).tolist())
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Mask:
@@ -47,7 +52,7 @@ class Mask:
     @classmethod
     def of(cls, pixels: np.ndarray, x: int = 0, y: int = 0) -> "Mask":
         """The set pixels of an array whose corner lies at (x, y), in the smallest window."""
-        box = Box.of_mask(pixels)
+        box = Box.of_mask(pixels) if pixels.size else None
         if box is None:
             return cls(0, 0, 0, 0, np.zeros(1, np.int32))
         left, top, right, bottom = map(int, box.corners)
@@ -56,9 +61,22 @@ class Mask:
         runs = np.diff(changes, prepend=0, append=len(flat)).astype(np.int32)
         return cls(x + left, y + top, right - left, bottom - top, runs)
 
+    @property
+    def box(self) -> Box:
+        return Box(*map(float, (self.x, self.y, self.w, self.h)))
+
     def window(self) -> np.ndarray:
         flat = np.repeat(np.arange(len(self.runs)) % 2 == 1, self.runs)
         return np.pad(flat, (0, self.w * self.h - len(flat))).reshape(self.h, self.w)
+
+    def clipped(self, size: tuple[int, int]) -> "Mask":
+        """The part inside a picture of this width and height."""
+        left, top, right, bottom = map(int, self.box.clipped(*size).corners)
+        if (right - left, bottom - top) == (self.w, self.h):
+            return self
+        rows = slice(max(top - self.y, 0), max(bottom - self.y, 0))
+        columns = slice(max(left - self.x, 0), max(right - self.x, 0))
+        return Mask.of(self.window()[rows, columns], left, top)
 
     def pixels(self, size: tuple[int, int]) -> np.ndarray:
         """On a picture of this width and height, which holds the window."""
@@ -74,12 +92,7 @@ def bounding_box(region: Region) -> Box | None:
     """None for a code, and for a shape with no area."""
     if isinstance(region, int):
         return None
-    if isinstance(region, Polygon):
-        box = Box.between(*region.points.min(0).tolist(), *region.points.max(0).tolist())
-    elif isinstance(region, Mask):
-        box = Box(*map(float, (region.x, region.y, region.w, region.h)))
-    else:
-        box = region
+    box = region if isinstance(region, Box) else region.box
     return box if box.w > 0 and box.h > 0 else None
 
 
@@ -99,7 +112,7 @@ def format_regions(regions: Iterable[Region]) -> str:
 
 def parse_region(line: str, where: str = "a VOT region") -> Region:
     if start := _MASK_LINE.match(line):
-        return _mask(parse_numbers(line[start.end() :], where), where)
+        return checked_mask(parse_numbers(line[start.end() :], where), where)
     if _GROUPED_THOUSANDS.search(line):
         raise InputError(f"{where}: write numbers without a thousands separator")
     return _shape(parse_numbers(line, where), where)
@@ -109,11 +122,12 @@ def read_regions(path: Path) -> list[Region]:
     """One region a frame, from text or from the `.bin` files that the toolkit writes."""
     if path.suffix == ".bin":
         return _read_binary(path)
-    regions: list[Region] = []
-    for number, line in read_lines(path):
-        if regions or _MASK_LINE.match(line) or not is_heading(line):
-            regions.append(parse_region(line, f"{path}, line {number}"))
-    return regions
+    return [parse_region(line, f"{path}, line {n}") for n, line in region_lines(read_text(path))]
+
+
+def region_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines below any title or header."""
+    return dropwhile(lambda n: not _MASK_LINE.match(n[1]) and is_heading(n[1]), filled_lines(text))
 
 
 def _shape(values: list[float], where: str) -> Region:
@@ -132,7 +146,8 @@ def _shape(values: list[float], where: str) -> Region:
     return Box(*values) if len(values) == 4 else Polygon(np.reshape(values, (-1, 2)))
 
 
-def _mask(values: list[float], where: str) -> Mask:
+def checked_mask(values: list[float], where: str) -> Mask:
+    """From x, y, width, height and the runs."""
     if len(values) < 4 or not all(abs(v) <= FARTHEST and v == int(v) for v in values):
         raise InputError(f"{where}: a mask is whole numbers: x, y, width, height, then its runs")
     x, y, w, h, *runs = map(int, values)
@@ -162,7 +177,7 @@ def _read_binary(path: Path) -> list[Region]:
                 if kind == 2:
                     return _shape(take(f"{2 * take('H')[0]}f"), where)
                 if kind == 3:
-                    return _mask(take("2h2H") + take(f"{take('H')[0]}H"), where)
+                    return checked_mask(take("2h2H") + take(f"{take('H')[0]}H"), where)
                 raise InputError(f"{where}: not a box, a polygon or a mask")
 
             version, count = take("hI")

@@ -1,0 +1,96 @@
+"""Export and then import, for every format, on seeded random tracks."""
+
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from siamtrack.formats.masks import fill_polygons, polygons_of
+from siamtrack.formats.reading import READABLE
+from siamtrack.formats.registry import FORMATS, Masks, read
+from siamtrack.geometry import Box
+from siamtrack.projects.exporting import export_project
+from siamtrack.projects.outputs import Output
+from siamtrack.projects.project import Project
+from siamtrack.tracking.result import Result
+from tests.projects.scenes import FRAMES, SIZE
+
+NAMES = ['=no: <"é"> & #', "a,b;c", "7"]
+LABELS = ["no", "a: b", "no"]
+FILES = {"csv": "t.csv", "jsonl": "t.jsonl", "mot": "t.txt", "cvat": "t.xml"}
+LANE = SIZE[1] // len(NAMES)
+
+
+def blob(random, box):
+    """With holes and islands."""
+    mask = np.zeros(SIZE[::-1], bool)
+    left, top, right, bottom = map(int, box.corners)
+    mask[top:bottom, left:right] = random.random((bottom - top, right - left)) < 0.7
+    return mask
+
+
+def random_project(video, seed, masked):
+    """Each target wanders in a lane of its own, starts late, and has one absence."""
+    random, project = np.random.default_rng(seed), Project.create(video)
+    start, stop = random.integers(0, 4), random.integers(20, FRAMES + 1)
+    for lane, (name, label) in enumerate(zip(NAMES, LABELS, strict=True)):
+        steps = random.normal(0, (2, 0.3, 0.3, 0.3), (FRAMES, 4)).cumsum(0)
+        boxes = np.round(steps + (80, lane * LANE + 9, 22, 20), 3).tolist()
+        project = project.add_target(name, label, "siammask")
+        target = project.with_keyframe(lane + 1, start, Box(*boxes[start])).target(lane + 1)
+        track = target.track
+        for frame in range(start, stop):
+            mask = blob(random, Box(*boxes[frame])) if masked else None
+            track = track.written(frame, Result(Box(*boxes[frame]), 0.9, False, mask=mask), start)
+        gone = random.integers(5, 15)
+        project = project.with_target(replace(target, track=track).with_absent(gone, gone + 3))
+    return project
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", READABLE)
+def test_an_export_imports_as_the_same_boxes_and_masks(video, source, tmp_path, kind, seed):
+    masked = FORMATS[kind].masks == Masks.NEEDED or (FORMATS[kind].masks and seed % 2)
+    project, path = random_project(video, seed, masked), tmp_path / FILES.get(kind, "out")
+    export_project(project, [Output(path, kind)])
+    if seed > 1 and path.is_dir():
+        path = shutil.make_archive(tmp_path / "download", "zip", tmp_path, "out")
+    found = read(path, source)
+
+    assert found.format == kind
+    tracks = sorted(found.tracks, key=lambda track: track.boxes[0, 1])
+    for target, track in zip(project.targets, tracks, strict=True):
+        columns = target.columns(0, FRAMES)
+        assert track.frames.tolist() == np.flatnonzero(columns.visible).tolist()
+        masks = {n: target.result(n).mask for n in track.frames.tolist() if masked}
+        np.testing.assert_equal({n: mask.pixels(SIZE) for n, mask in track.masks.items()}, masks)
+        boxes = columns.boxes[columns.visible]
+        if masked and kind in ("vot", "davis"):  # they hold a mask in place of the box
+            boxes = list(map(Box.of_mask, masks.values()))
+        np.testing.assert_allclose(track.boxes, boxes, atol=0.0011)
+        if kind in ("csv", "jsonl", "cvat", "coco"):
+            assert track.name == target.name
+        if kind in ("jsonl", "cvat", "coco", "yolo"):
+            assert track.label == target.label
+        if kind in ("csv", "jsonl", "cvat", "coco", "yolo"):
+            assert tuple(track.absent) == target.absent
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_filling_a_masks_outlines_gives_the_mask(seed):
+    random = np.random.default_rng(seed)
+    mask = cv2.blur(random.random((24, 32)), (1 + seed % 3,) * 2) > 0.5
+    outlines = [np.reshape(points, (-1, 2)) for points in polygons_of(mask)]
+    np.testing.assert_equal(fill_polygons(outlines, (32, 24)).pixels((32, 24)), mask)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_polygon_fills_the_pixels_whose_centres_it_holds(seed):
+    points = np.random.default_rng(seed).uniform(-10, 40, (7, 2)).astype(np.float32)
+    inside = [
+        [cv2.pointPolygonTest(points, (x + 0.5, y + 0.5), False) > 0 for x in range(32)]
+        for y in range(24)
+    ]
+    np.testing.assert_equal(fill_polygons([points], (32, 24)).pixels((32, 24)), inside)
