@@ -3,7 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from siamtrack.effects.follow import Follow, crop_view
+from siamtrack.effects.follow import Follow
+from siamtrack.effects.motion import Motion
+from siamtrack.effects.reframing import crop_view
 from siamtrack.geometry import Box
 from siamtrack.media.drawing import target_colour
 from siamtrack.projects.delivery import clip_of
@@ -41,8 +43,10 @@ def test_follow_is_steadier_than_the_track_and_keeps_up_with_a_dash(start):
         track = track.written(frame, Result(Box(x, 50 + random.normal(0, 2), 20, 20), 1, False), 0)
     target = replace(target, track=track, keyframes={0: Box(40, 50, 20, 20)})
     with project.video.open() as source:
-        clip = clip_of(source, [target], 0, None)
-        follow = Follow(replace(clip, tracks=[trajectory_of(target, FRAMES)]))
+        clip = clip_of(source, [target], 0, FRAMES)
+        follow = Follow(
+            replace(clip, tracks=[trajectory_of(target, FRAMES)]), motion=Motion(FRAMES)
+        )
     views = np.array([follow.view(n) for n in range(FRAMES)])
     boxes = target.columns(0, FRAMES).boxes
     assert np.diff(views[:, 1]).std() < np.diff(boxes[:, 1]).std() / 5

@@ -3,16 +3,33 @@
 import numpy as np
 
 from siamtrack.effects.base import Renderer
-from siamtrack.formats.rows import ABSENT, Clip, Row
-from siamtrack.media.drawing import Annotator, target_colour
+from siamtrack.effects.motion import Motion
+from siamtrack.formats.rows import ABSENT, Row
+from siamtrack.geometry import Box
+from siamtrack.media.drawing import TRAIL_LENGTH, Annotator, target_colour
+from siamtrack.tracking.camera_motion.quick import QuickMotion
 
 
 class Annotate(Renderer):
-    def __init__(self, clip: Clip, crop: tuple[int, int] | None = None) -> None:
-        super().__init__(clip)
-        self._colours = {subject.name: target_colour(subject.id - 1) for subject in clip.subjects}
-        self._annotator = Annotator(colours=self._colours)
+    """Trails stay on the scenery when the camera moves."""
+
+    def prepare(self) -> None:
+        self._colours = {s.name: target_colour(s.id - 1) for s in self.clip.subjects}
+        self._annotator, self._camera = Annotator(colours=self._colours), QuickMotion()
 
     def draw(self, image: np.ndarray, row: Row) -> np.ndarray:
+        if self.motion:
+            self._replay(self.motion, row.index)
+            step = self.motion.camera[row.index]
+        else:
+            step = self._camera.advance(image, [box for _, _, box in row.visible(self.clip)])
         shown = {s.name: r for s, r in row.results.items() if not s.hidden and r is not ABSENT}
-        return self._annotator.draw(image, {name: shown.get(name) for name in self._colours})
+        return self._annotator.draw(image, {name: shown.get(name) for name in self._colours}, step)
+
+    def _replay(self, motion: Motion, index: int) -> None:
+        """Rebuilds the trails that lead up to this frame."""
+        self._annotator = Annotator(colours=self._colours)
+        tracks = dict(zip(self._colours, self.clip.tracks, strict=True))
+        for frame in range(max(index - TRAIL_LENGTH, 0), index):
+            boxes = {name: Box(*track.smoothed[frame]) for name, track in tracks.items()}
+            self._annotator.extend_trails(boxes, motion.camera[frame])

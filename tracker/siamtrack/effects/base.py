@@ -1,25 +1,44 @@
 """What every effect is."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from siamtrack.effects.style import PLAIN
+from siamtrack.effects.crop import Crop
+from siamtrack.effects.motion import Motion
+from siamtrack.effects.style import PLAIN, Style
 from siamtrack.formats.rows import Clip, Row
 from siamtrack.geometry import Box
 
 
+class Options(NamedTuple):
+    crop: Crop | None = None  # of an effect that crops
+    style: Style = PLAIN  # of one that hides
+    alpha: bool = False  # whether to draw BGRA, for one that can
+
+
+USUAL = Options()
+
+
 class Renderer:
-    """Makes one video's frames, in order."""
+    """Makes one video's frames."""
 
-    style = PLAIN  # of an effect that hides; set before the first frame
+    def __init__(self, clip: Clip, options: Options = USUAL, motion: Motion | None = None) -> None:
+        """With `motion`, frames may be drawn in any order. An effect that `steadies` needs it."""
+        self.clip, self.options, self.motion, self.size = clip, options, motion, clip.size
+        self.prepare()
 
-    def __init__(self, clip: Clip, crop: tuple[int, int] | None = None) -> None:
-        self.clip, self.size = clip, crop or clip.size
+    def prepare(self) -> None:
+        """What comes before the first frame, such as choosing another `size`."""
 
     def draw(self, image: np.ndarray, row: Row) -> np.ndarray:
         """An image of `size`. Other outputs share `image`, so it must not change."""
         raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        """What the user should know about the frames that it has drawn."""
+        return []
 
 
 def pixels_under(box: Box, image: np.ndarray) -> tuple[slice, slice]:

@@ -7,7 +7,7 @@ import numpy as np
 from siamtrack.effects.base import Renderer
 from siamtrack.effects.hiding import CELLS, Region, blur_regions
 from siamtrack.effects.style import PLAIN, Style
-from siamtrack.formats.rows import Clip, Row, Trajectory
+from siamtrack.formats.rows import Row, Trajectory
 from siamtrack.geometry import Box
 from siamtrack.tracking.result import Result
 
@@ -19,7 +19,7 @@ NEIGHBOURS = 2  # a region also covers where the target is this many frames befo
 
 
 class Cover:
-    """What to hide on each frame, for the written video and for the app's preview of it."""
+    """What to hide on each frame."""
 
     def __init__(self, tracks: Sequence[Trajectory], size: tuple[int, int]) -> None:
         self.tracks, self.size = tracks, size
@@ -57,13 +57,12 @@ class Blur(Renderer):
 
     cover_type = Cover
 
-    def __init__(self, clip: Clip, crop: tuple[int, int] | None = None) -> None:
-        super().__init__(clip)
-        self._cover = self.cover_type(clip.tracks, clip.size)
+    def prepare(self) -> None:
+        self.cover = self.cover_type(self.clip.tracks, self.clip.size)
 
     def draw(self, image: np.ndarray, row: Row) -> np.ndarray:
         results = [row.results.get(subject) for subject in self.clip.subjects]
-        return self._cover.draw(image, row.index, results, self.style)
+        return self.cover.draw(image, row.index, results, self.options.style)
 
 
 def frame_share(reach: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -6,6 +6,7 @@ from siamtrack.errors import InputError
 from siamtrack.formats.registry import Kind, Masks
 
 DEFAULT_EFFECT = "annotate"
+SPELLINGS = {"stabilize": "stabilise", "cut-out": "cutout"}
 _VIDEO = "A video, with the sound kept."
 _BLUR = "Tracks carefully, both ways. Under doubt, it hides everywhere that a target might be."
 
@@ -15,6 +16,8 @@ class Effect(Kind):
     renderer: str  # `module:Class` of a `base.Renderer`
     suffix: str = ".mp4"
     images: bool = True
+    steadies: bool = False  # needs the video's `motion.Motion`, which takes a pass of its own
+    alpha: bool = False  # draws BGRA where the file can hold it
 
 
 EFFECTS = {
@@ -45,22 +48,35 @@ EFFECTS = {
     ),
     "follow": Effect(
         title="A steady crop that follows",
-        note=_VIDEO,
+        note="Keeps the targets in view, and takes out the camera's shake.",
         renderer="siamtrack.effects.follow:Follow",
         whole_track=True,
         crops=True,
+        steadies=True,
+    ),
+    "stabilise": Effect(
+        title="Stabilise on the target",
+        note="Locks on to the first target that is shown, so that it stands still.",
+        renderer="siamtrack.effects.stabilise:Stabilise",
+        whole_track=True,
+        crops=True,
+        steadies=True,
+        smooths=False,
     ),
     "cutout": Effect(
-        title="Cut out, on a green screen",
-        note="A video of the targets' masks. A target with none is tracked again to make them.",
+        title="Cut out the targets",
+        note="Shows only their masks. A target with none is tracked again to make them.",
         renderer="siamtrack.effects.cutout:Cutout",
         masks=Masks.WANTED,
+        alpha=True,
         smooths=False,
     ),
 }
 
 
 def check_effect(name: str) -> str:
+    """Gives the name as `EFFECTS` spells it."""
+    name = SPELLINGS.get(name, name)
     if name not in EFFECTS:
         raise InputError(f"unknown effect {name!r}: choose from {', '.join(EFFECTS)}")
     return name

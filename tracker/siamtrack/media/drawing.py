@@ -1,6 +1,5 @@
 """Drawing results on frames."""
 
-from collections import deque
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import pairwise
@@ -9,6 +8,7 @@ import cv2
 import numpy as np
 
 from siamtrack.geometry import Box
+from siamtrack.tracking.camera_motion.exact import transform
 from siamtrack.tracking.result import HeatMap, Result
 
 Colour = tuple[int, int, int]
@@ -28,6 +28,7 @@ PALETTE: tuple[Colour, ...] = (
 )
 INK: Colour = (24, 20, 20)
 TRAIL_LENGTH = 45
+NO_TRAIL = np.empty((0, 2))
 MASK_OPACITY = 0.4
 SHIFT = 4  # OpenCV takes sub-pixel points as fixed-point numbers
 
@@ -45,30 +46,45 @@ class Annotator:
     ) -> None:
         """A name that `colours` lacks is coloured by the order in which the names first come."""
         self._trail_length, self._colours = trail_length, colours or {}
-        self._targets: dict[str, tuple[Colour, deque[tuple[float, float]]]] = {}
+        self._trails: dict[str, np.ndarray] = {}
 
-    def draw(self, image: np.ndarray, results: Mapping[str, Result | None]) -> np.ndarray:
-        """A copy of the image with the results on it. None is a target that is not there."""
+    def extend_trails(self, boxes: Mapping[str, Box | None], camera: np.ndarray | None) -> None:
+        """None, or a box of NaN, ends a trail."""
+        for name, box in boxes.items():
+            trail = self._trails.get(name, NO_TRAIL)
+            if camera is not None and np.isfinite(camera).all():
+                trail = transform(camera, trail)
+            trail = np.vstack([trail, box.centre if box else (np.nan, np.nan)])
+            broken = np.flatnonzero(~np.isfinite(trail).all(1)).max(initial=-1)
+            self._trails[name] = trail[max(broken + 1, len(trail) - self._trail_length) :]
+
+    def draw(
+        self,
+        image: np.ndarray,
+        results: Mapping[str, Result | None],
+        camera: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """A copy of the image with the results on it. None is a target that is not there.
+
+        Trails move with `camera`, the homography from the last frame to this one.
+        """
         image = image.copy()
         width = max(1, round(min(image.shape[:2]) / 320))
-        for name, result in results.items():
-            if name not in self._targets:
-                colour = self._colours.get(name, target_colour(len(self._targets)))
-                self._targets[name] = colour, deque(maxlen=self._trail_length)
-            colour, trail = self._targets[name]
-            if result is None or result.lost:
-                trail.clear()
+        boxes = {name: r.box if r and not r.lost else None for name, r in results.items()}
+        self.extend_trails(boxes, camera)
+        for number, (name, trail) in enumerate(self._trails.items()):
+            result, colour = results.get(name), self._colours.get(name, target_colour(number))
             if result is None or not np.isfinite(result.box).all():
                 continue
             if result.lost:
                 _draw_lost(image, result.box, width)
                 _draw_label(image, f"{name} lost", result.box, INK, colour, width)
                 continue
-            trail.append(result.box.centre)
             if result.mask is not None:
                 _draw_mask(image, result.mask, colour)
-            for age, segment in enumerate(pairwise(trail)):
-                _draw_line(image, segment, colour, 1 + round((width - 1) * age / len(trail)))
+            ends = np.linspace(0, len(trail) - 1, width + 1).round().astype(int)
+            for thickness, (first, last) in enumerate(pairwise(ends), 1):
+                _draw_line(image, trail[first : last + 1], colour, thickness)
             outline = _corners(result.box) if result.rotated_box is None else result.rotated_box
             _draw_line(image, outline, INK, width + 2, closed=True)
             _draw_line(image, outline, colour, width, closed=True)
@@ -127,9 +143,11 @@ def _draw_lost(image: np.ndarray, box: Box, width: int) -> None:
 
 
 def _draw_mask(image: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
-    x, y, w, h = cv2.boundingRect(mask.astype(np.uint8))
-    under, inside = image[y : y + h, x : x + w], mask[y : y + h, x : x + w].astype(bool)
-    under[inside] = under[inside] * (1 - MASK_OPACITY) + np.array(colour) * MASK_OPACITY
+    if box := Box.of_mask(mask):
+        x, y, w, h = map(int, box)
+        under, inside = image[y : y + h, x : x + w], mask[y : y + h, x : x + w].astype(np.uint8)
+        tint = np.column_stack([np.eye(3) * (1 - MASK_OPACITY), np.multiply(colour, MASK_OPACITY)])
+        cv2.copyTo(cv2.transform(under, tint), inside, under)
 
 
 def _draw_label(

@@ -24,14 +24,14 @@ Piece = tuple[float, av.Packet | np.ndarray]  # its start on the output's clock,
 
 
 class Sound:
-    """The default audio track: copied if it is AAC, which browsers play, else encoded as AAC."""
+    """The default audio track: copied if it is AAC and that is wanted, else encoded."""
 
     @classmethod
-    def of(cls, video: VideoFile, output: OutputContainer) -> "Sound | None":
+    def of(cls, video: VideoFile, output: OutputContainer, codec: str) -> "Sound | None":
         """None for a silent video."""
         container = open_file(video.path)
         if track := sound_stream(container, video_stream(container, video.name)):
-            return cls(video, container, track, output)
+            return cls(video, container, track, output, codec)
         container.close()
         return None
 
@@ -41,21 +41,23 @@ class Sound:
         container: InputContainer,
         track: av.AudioStream,
         output: OutputContainer,
+        codec: str,
     ) -> None:
         self._video, self._container, self._track, self._output = video, container, track, output
         self._tick = float(track.time_base or 1)
         context = track.codec_context
         # A transport stream's sound can change its form and its clock on the way.
         self._copied = bool(
-            context.name == "aac" and context.extradata and not video.frame_index.seeks_bytes
+            context.name == codec and context.extradata and not video.frame_index.seeks_bytes
         )
         if self._copied:
             self._stream = output.add_stream_from_template(track)
         else:
             channels = context.channels
             layout = self._layout = "mono" if channels == 1 else "5.1" if channels > 5 else "stereo"
+            options = AAC_OPTIONS if codec == "aac" else {}
             self._stream = output.add_stream(
-                "aac", SAMPLE_RATE, AAC_OPTIONS, layout=layout, bit_rate=BIT_RATES[layout]
+                codec, SAMPLE_RATE, options, layout=layout, bit_rate=BIT_RATES[layout]
             )
         self._pieces: Iterator[Piece] = iter(())
         self._next: Piece | None = None

@@ -1,4 +1,4 @@
-"""Writing H.264 video that browsers play."""
+"""Writing a video file, with the timing, colours and sound of its source."""
 
 import math
 from collections.abc import Iterator
@@ -12,31 +12,15 @@ import numpy as np
 
 from siamtrack.errors import InputError, OutputError, SiamtrackError
 from siamtrack.media.containers import check_memory
+from siamtrack.media.encodings import CONTAINERS, encoding_of
 from siamtrack.media.frames import TIME_TOLERANCE
 from siamtrack.media.images import IMAGE_SUFFIXES
-from siamtrack.media.quality import DEFAULT_QUALITY, rate_factor
+from siamtrack.media.quality import DEFAULT_QUALITY
 from siamtrack.media.sound import Sound
 from siamtrack.media.video.file import VideoFile
 from siamtrack.media.video.recent import RecentPictures
 from siamtrack.media.yuv import YuvConverter
 
-# Written as short fragments, each playable as soon as it is on disk, then indexed on closing.
-MP4_OPTIONS = {
-    "movflags": "hybrid_fragmented+delay_moov+default_base_moof",
-    "frag_duration": "500000",
-    "flush_packets": "1",
-}
-CONTAINERS = {
-    ".mp4": ("mp4", MP4_OPTIONS),
-    ".m4v": ("mp4", MP4_OPTIONS),
-    ".mov": ("mov", MP4_OPTIONS),
-    ".mkv": ("matroska", {"cluster_time_limit": "500", "flush_packets": "1"}),
-}
-# No frame is held back for B-frames or look-ahead, which saves memory.
-ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "g": "60"}
-# Predicted pictures round up. x264 would leave such small errors, and the video would brighten.
-# Whole macroblocks pay for the time that this takes, at 2% more bytes.
-ENCODER_OPTIONS["x264-params"] = "no-dct-decimate=1:deadzone-inter=14:partitions=none"
 TICKS = 120_000  # a second; whole ticks for 24, 25, 30 and 60 fps and for their NTSC forms
 
 
@@ -50,15 +34,17 @@ class VideoWriter:
         fps: float,
         audio_from: Path | None = None,
         quality: str = DEFAULT_QUALITY,
+        alpha: bool = False,
     ) -> None:
         """`audio_from` is the file that the frames come from: its sound, colours and timing stay.
 
         An odd width or height grows by one repeated pixel, which H.264 in browsers needs.
+        With `alpha`, frames are BGRA, and a .mov is ProRes 4444.
         """
         self.path, self.size, self.count = Path(path), (size[0], size[1]), 0
         self.stored_size = size[0] + size[0] % 2, size[1] + size[1] % 2
-        self._options = {**ENCODER_OPTIONS, "crf": str(rate_factor(quality))}
-        check_video_name(self.path)
+        self._encoding = encoding = encoding_of(self.path, quality, alpha)
+        self._channels = 4 if alpha else 3
         if audio_from and self.path.exists() and self.path.samefile(audio_from):
             raise OutputError(f"cannot write {path}: it is the input")
         self._start: float | None = None
@@ -69,30 +55,29 @@ class VideoWriter:
         self._closed = False
         self._source: VideoFile | None = None
         self._sound: Sound | None = None
-        self._yuv = YuvConverter()
+        self._yuv = YuvConverter(encoding.layout)
         with self._reporting(), ExitStack() as stack:
             if audio_from and _is_video(origin := Path(audio_from)):
                 self._source = source = stack.enter_context(VideoFile(origin, quiet=True))
                 self._recent = stack.enter_context(closing(RecentPictures(origin)))
-                self._yuv = YuvConverter(source.converter, source.picture(0))
+                self._yuv = YuvConverter(encoding.layout, source.converter, source.picture(0))
             name, options = CONTAINERS[self.path.suffix.lower()]
             self._output = stack.enter_context(
                 av.open(f"file:{self.path.absolute()}", "w", format=name, container_options=options)
             )
             self._stream = self._add_video(fps)
-            if self._source and (sound := Sound.of(self._source, self._output)):
+            if self._source and (sound := Sound.of(self._source, self._output, encoding.sound)):
                 self._sound = stack.enter_context(closing(sound))
             self._output.start_encoding()
             self._stack = stack.pop_all()
 
     def write(self, image: np.ndarray, time: float) -> None:
-        """Adds a BGR image at the source's `time`."""
+        """Adds an image at the source's `time`."""
         width, height = self.size
-        if image.shape != (height, width, 3):
+        if image.shape != (height, width, self._channels):
             found = "x".join(map(str, image.shape[1::-1] + image.shape[2:]))
-            raise OutputError(
-                f"cannot write {self.path}: a frame is {found}, not {width}x{height}x3"
-            )
+            wanted = f"{width}x{height}x{self._channels}"
+            raise OutputError(f"cannot write {self.path}: a frame is {found}, not {wanted}")
         if image.dtype != np.uint8:
             raise OutputError(f"cannot write {self.path}: a frame holds {image.dtype}, not uint8")
         self._index = self._index_at(time)
@@ -135,9 +120,10 @@ class VideoWriter:
 
     def _add_video(self, fps: float) -> av.VideoStream:
         stream = self._output.add_stream(
-            "libx264",
+            self._encoding.codec,
             Fraction(fps).limit_denominator(1001),
-            self._options,
+            self._encoding.options,
+            pix_fmt=self._encoding.layout,
             time_base=Fraction(1, TICKS),
             width=self.stored_size[0],
             height=self.stored_size[1],
@@ -192,10 +178,3 @@ class VideoWriter:
 
 def _is_video(path: Path) -> bool:
     return path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES
-
-
-def check_video_name(path: Path) -> None:
-    if path.suffix.lower() not in CONTAINERS:
-        raise OutputError(
-            f"cannot write {path}: a video's name must end in {', '.join(CONTAINERS)}"
-        )

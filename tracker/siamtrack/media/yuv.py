@@ -23,7 +23,10 @@ LUMA_SHARES[10] = LUMA_SHARES[9]
 BT601_SHARES = 0.299, 0.114
 HD_WIDTH, SD_HEIGHT = 1280, 576  # players take untagged video this wide, or taller, for BT.709
 RESERVED_TAGS = (0, 3)
+PRORES_LAYOUT = "yuva444p10le"
+TEN_BIT_ALPHA = np.linspace(0, 1023, 256).round().astype(np.uint16)
 BIAS_INTERVAL = 30  # frames between measurements
+Window = tuple[slice, slice]
 
 
 class Tags(NamedTuple):
@@ -39,12 +42,18 @@ class YuvConverter:
     The trip through BGR would darken them, and clip the strongest colours.
     """
 
-    def __init__(self, source: Converter | None = None, first: av.VideoFrame | None = None) -> None:
+    def __init__(
+        self, layout: str, source: Converter | None = None, first: av.VideoFrame | None = None
+    ) -> None:
+        """`layout` is yuv420p, or for BGRA images yuva420p or yuva444p10le."""
+        self._layout = layout
         self.tags, self._read_as = Tags(), BT709
         self._source = None
         if source and first and source.keeps_colours(first):
             self._source = source.for_another_thread()
             self.tags, self._read_as = _tags_of(first), first.colorspace
+        if layout == PRORES_LAYOUT:  # which has no other range
+            self.tags = self.tags._replace(range=ColorRange.MPEG)
         self._matrix = _to_yuv(self._read_as, self.tags.range == ColorRange.JPEG)
         self._bias, self._count = np.zeros(3), 0
 
@@ -55,7 +64,8 @@ class YuvConverter:
     def __call__(self, image: np.ndarray, picture: av.VideoFrame | None) -> av.VideoFrame:
         """An odd width or height grows by one repeated pixel."""
         source, fits, image = self._source, self._fits(image), _even(image)
-        result = av.VideoFrame(image.shape[1], image.shape[0], "yuv420p")
+        result = av.VideoFrame(image.shape[1], image.shape[0], self._layout)
+        result.colorspace, result.color_primaries, result.color_trc, result.color_range = self.tags
         planes = planes_of(result)
         copied = False
         if source and picture and source.keeps_colours(picture):
@@ -65,7 +75,9 @@ class YuvConverter:
             if copied := fits:
                 self._copy(source, picture, planes)
                 self._convert_changes(image, _even(shown), planes)
-        if not copied:
+        if image.shape[2] == 4:
+            self._convert_with_alpha(image, planes)
+        elif not copied:
             for plane, values in zip(planes, self._convert(image), strict=True):
                 plane[:] = values
         self._count += 1
@@ -76,7 +88,7 @@ class YuvConverter:
         return self._count % BIAS_INTERVAL == 0
 
     def _fits(self, image: np.ndarray) -> bool:
-        return self._source is not None and image.shape[1::-1] == self._source.size
+        return self._source is not None and image.shape == (*self._source.size[::-1], 3)
 
     def _copy(self, source: Converter, picture: av.VideoFrame, planes: list[np.ndarray]) -> None:
         # An untagged picture keeps its values, whichever matrix players take it to have.
@@ -93,14 +105,9 @@ class YuvConverter:
         self, image: np.ndarray, shown: np.ndarray, planes: list[np.ndarray]
     ) -> None:
         difference = cv2.absdiff(image, shown)
-        x, y, w, h = cv2.boundingRect(difference.reshape(len(image), -1))
-        if not w:
+        if (windows := _set_pixels(difference)) is None:
             return
-        left, top, right, bottom = x // 6, y // 2, -(-(x + w) // 6), -(-(y + h) // 2)
-        whole, half = (
-            np.s_[2 * top : 2 * bottom, 2 * left : 2 * right],
-            np.s_[top:bottom, left:right],
-        )
+        whole, half = windows
         changed = cv2.transform(difference[whole], np.ones((1, 3)))
         blocks = cv2.max(changed[::2], changed[1::2])
         blocks = np.maximum(blocks[:, ::2], blocks[:, 1::2])
@@ -109,12 +116,37 @@ class YuvConverter:
         for plane, values in zip(planes[1:], chroma, strict=True):
             cv2.copyTo(values, blocks, plane[half])
 
+    def _convert_with_alpha(self, image: np.ndarray, planes: list[np.ndarray]) -> None:
+        """Most of a cut-out is clear black, which needs no arithmetic."""
+        deep = self._layout == PRORES_LAYOUT
+        for plane, black in zip(planes, (*self._matrix[:, 3], 0), strict=True):
+            plane[:] = round(black) * (4 if deep else 1)
+        if windows := _set_pixels(image):
+            whole, half = windows
+            colours, alpha = cv2.cvtColor(image[whole], cv2.COLOR_BGRA2BGR), image[whole][..., 3]
+            alpha = cv2.LUT(alpha, TEN_BIT_ALPHA) if deep else alpha
+            for plane, values in zip(planes, (*self._convert(colours), alpha), strict=True):
+                plane[whole if values.shape == alpha.shape else half] = values
+
     def _convert(self, image: np.ndarray) -> list[np.ndarray]:
         # The quick conversion that reading uses rounds down, which the bias makes up for.
         weights, offsets = self._matrix[:, :3], self._matrix[:, 3]
-        yuv = cv2.transform(image, np.column_stack([weights, offsets + weights @ self._bias]))
+        matrix = np.column_stack([weights, offsets + weights @ self._bias])
+        if self._layout == PRORES_LAYOUT:
+            return list(cv2.split(cv2.transform(image.astype(np.uint16), 4 * matrix)))
+        yuv = cv2.transform(image, matrix)
         small = cv2.resize(yuv, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         return [cv2.extractChannel(yuv, 0), *cv2.split(small)[1:]]
+
+
+def _set_pixels(image: np.ndarray) -> tuple[Window, Window] | None:
+    """The 2x2 blocks around all that is not zero, at full size and at half size."""
+    x, y, w, h = cv2.boundingRect(image.reshape(len(image), -1))
+    if not w:
+        return None
+    block = 2 * image.shape[2]
+    left, top, right, bottom = x // block, y // 2, -(-(x + w) // block), -(-(y + h) // 2)
+    return np.s_[2 * top : 2 * bottom, 2 * left : 2 * right], np.s_[top:bottom, left:right]
 
 
 def _bias_of(source: Converter, picture: av.VideoFrame, shown: np.ndarray) -> np.ndarray:

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
+from siamtrack.effects.registry import EFFECTS
 from siamtrack.errors import OutputError, SiamtrackError
 from siamtrack.formats.rows import Clip, Row, Subject
 from siamtrack.media.sources import Source
 from siamtrack.projects.outputs import Output
-from siamtrack.projects.progress import Progress
-from siamtrack.projects.sinks import Sink, open_sink
+from siamtrack.projects.progress import UNWATCHED, Progress
+from siamtrack.projects.sinks import FolderSink, Sink, TextSink
 from siamtrack.projects.target import Target
+from siamtrack.projects.video_sinks import PngSink, VideoSink
 
 OUT_OF_MEMORY = "ran out of memory"
 
@@ -47,15 +49,24 @@ def clip_of(source: Source, targets: Iterable[Target], start: int, stop: int | N
 
 @contextmanager
 def open_sinks(
-    outputs: Iterable[Output], clip: Clip, as_it_goes: bool = False
+    outputs: Iterable[Output], clip: Clip, as_it_goes: bool = False, progress: Progress = UNWATCHED
 ) -> Iterator[list[Sink]]:
     """Claims every output, and refuses one that cannot hold this clip, before any long work."""
     with ExitStack() as stack:
         sinks = []
         for output in outputs:
-            sinks.append(sink := open_sink(output, output.part_of(clip), as_it_goes))
+            sinks.append(sink := _sink_type(output)(output, progress))
             stack.callback(sink.close)
+            with sink.reporting():
+                sink.open(output.part_of(clip), as_it_goes)
         yield sinks
+
+
+def _sink_type(output: Output) -> type[Sink]:
+    folder = any(is_folder for _, is_folder in output.places())
+    if output.kind in EFFECTS:
+        return PngSink if folder else VideoSink
+    return FolderSink if folder else TextSink
 
 
 def deliver(rows: Iterable[Row], sinks: Sequence[Sink], clip: Clip, keep_partial: bool) -> Delivery:

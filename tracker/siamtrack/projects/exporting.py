@@ -9,13 +9,13 @@ import numpy as np
 from siamtrack.errors import InputError, SiamtrackError
 from siamtrack.formats.registry import Masks
 from siamtrack.formats.rows import ABSENT, Clip, Row, Trajectory
-from siamtrack.geometry import Box
+from siamtrack.geometry import Box, overlap
 from siamtrack.projects.delivery import Delivery, as_stoppage, clip_of, deliver, open_sinks
 from siamtrack.projects.outputs import Output, check_places, check_targets, weight_files
 from siamtrack.projects.privacy import blur_notes, track_for_blur
 from siamtrack.projects.progress import UNWATCHED, CancelledError, Progress
 from siamtrack.projects.project import Project
-from siamtrack.projects.reach import whereabouts
+from siamtrack.projects.reach import LEAST_JOINING_OVERLAP, whereabouts
 from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.running import DEFAULT_SETTINGS, run_project
 from siamtrack.projects.sinks import Sink
@@ -100,7 +100,7 @@ def finish_and_export(
     start = 0 if backward else _known_frames(_boxed(project), project.video.length).start
     with project.video.open() as source:
         clip = clip_of(source, _boxed(project), start, export.stop)
-        with open_sinks(export.outputs, clip) as sinks:
+        with open_sinks(export.outputs, clip, progress=progress) as sinks:
             if export.hides or export.track:
                 _finish_tracking(exported, export, progress, keep)
             keep(exported.project, True)
@@ -278,10 +278,10 @@ def _with_masks(project: Project, export: Export, progress: Progress) -> Project
     """A copy in which each target is tracked by the mask head, over the frames that it was."""
     progress.stage("Tracking masks")
     for target in _boxed(project):
-        if target.head != MASK_HEAD:
+        if not target.gives_masks:
             known = _known_frames([target], project.video.length)
             stop = known.stop if export.stop is None else min(known.stop, export.stop)
-            project = project.with_target(target.with_head(MASK_HEAD))
+            project = project.with_target(target.giving_masks())
             both_ways = project.both_ways or known.start < min(target.keyframes)
             ways = (FORWARD, BACKWARD) if both_ways else (FORWARD,)
             run = run_project(
@@ -291,7 +291,18 @@ def _with_masks(project: Project, export: Export, progress: Progress) -> Project
                 for step in steps:
                     project = step.project
                     progress.advance(step.done, step.total)
+            project = project.with_target(_held_to(project.target(target.id), target, stop))
     return project
+
+
+def _held_to(copy: Target, own: Target, stop: int) -> Target:
+    """Where the copy has lost the target or is on something else, the project's own box stands."""
+    columns, track = own.columns(0, stop), copy.track
+    agrees = overlap(copy.columns(0, stop).boxes, columns.boxes) >= LEAST_JOINING_OVERLAP
+    for frame in np.flatnonzero(columns.visible & ~agrees).tolist():
+        if result := own.result(frame):
+            track = track.written(frame, result, int(columns.origins[frame]))
+    return replace(copy, track=track)
 
 
 def _boxed(project: Project) -> list[Target]:

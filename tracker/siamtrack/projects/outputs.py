@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
+from siamtrack.effects.crop import Crop, check_crop
 from siamtrack.effects.registry import EFFECTS, check_effect
 from siamtrack.effects.style import PLAIN, Style
 from siamtrack.errors import InputError, OutputError
@@ -12,14 +13,13 @@ from siamtrack.files import Guard
 from siamtrack.formats.moments import Moment
 from siamtrack.formats.registry import FORMATS, STANDARD_OUTPUT, Format, Kind, Masks, images_beside
 from siamtrack.formats.rows import Clip
+from siamtrack.media.encodings import check_video_name, is_png_folder
 from siamtrack.media.images import IMAGE_SUFFIXES
-from siamtrack.media.quality import DEFAULT_QUALITY, rate_factor
-from siamtrack.media.writer import check_video_name
+from siamtrack.media.quality import DEFAULT_QUALITY, check_quality
 from siamtrack.projects.target import MASK_HEAD, Target
 from siamtrack.runtime.weights import MANIFEST
 from siamtrack.settings import CHECKPOINT, SHIPPED_WEIGHTS, Settings
 
-LARGEST_CROP = 8192  # pixels a side
 Place = tuple[Path, bool]  # a path that is written, and whether it is a folder
 
 
@@ -49,25 +49,23 @@ EVERYTHING = Selection()
 class Output:
     path: Path
     kind: str  # a key of FORMATS or of EFFECTS
-    crop: tuple[int, int] | None = None  # the size of a video whose effect crops
+    crop: Crop | None = None  # of a video whose effect crops
     quality: str = DEFAULT_QUALITY  # of a video
     style: Style = PLAIN  # of a blur
     selection: Selection = EVERYTHING
 
     def __post_init__(self) -> None:
         if self.kind not in FORMATS:
-            check_effect(self.kind)
+            object.__setattr__(self, "kind", check_effect(self.kind))
             check_video_name(self.path)
-            rate_factor(self.quality)
+            check_quality(self.quality)
         if any(self.style) and not self.traits.hides:
             raise InputError(f"--{Style._fields[self.style.index(True)]} goes with --effect blur")
         if self.crop is not None:
             if not self.traits.crops:
                 cropping = " or ".join(name for name, effect in EFFECTS.items() if effect.crops)
                 raise InputError(f"--crop goes with --effect {cropping}")
-            if not all(2 <= side <= LARGEST_CROP for side in self.crop):
-                size = "{}x{}".format(*self.crop)
-                raise InputError(f"a crop's sides must be from 2 to {LARGEST_CROP}, not {size}")
+            check_crop(self.crop)
 
     @property
     def traits(self) -> Kind:
@@ -119,7 +117,7 @@ class Output:
                 return [(self.path, True)]
             if not traits.text_writer:
                 return [(self.path, False), (images_beside(self.path), True)]
-        return [(self.path, False)]
+        return [(self.path, self.kind in EFFECTS and is_png_folder(self.path))]
 
 
 def check_selection(selection: Selection, outputs: Sequence[Output]) -> None:

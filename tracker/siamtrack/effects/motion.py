@@ -1,0 +1,96 @@
+"""How the camera and a target's pixels move from each frame to the next."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siamtrack.formats.rows import Clip, Trajectory
+from siamtrack.geometry import Box
+from siamtrack.media.frames import Frame
+from siamtrack.tracking.camera_motion.exact import ExactMotion, Pose, transform
+
+WORKING_SIZE = 128  # pixels; a larger target is shrunk to this
+_LINE = np.linspace(-0.3, 0.3, 5)
+GRID = np.stack(np.meshgrid(_LINE, _LINE), -1).reshape(-1, 2)  # in box sizes, from its centre
+WINDOW = 0.4  # of the box's shorter side, around each of those points
+LEAST_WINDOW = 7  # pixels
+MOST_RETURN_ERROR = 0.5  # working pixels, for a point followed forward and then back
+
+
+class CameraSteps:
+    """Give it a video's frames in order."""
+
+    def __init__(self) -> None:
+        self._motion = ExactMotion()
+        self._pose: Pose | None = None
+
+    def advance(self, image: np.ndarray, boxes: ArrayLike) -> np.ndarray:
+        """The homography from the last frame to this one; NaN where that is unknown."""
+        before, pose = self._pose, self._motion.advance(image, boxes)
+        self._pose = pose
+        if before is None or pose is None or before.shot != pose.shot:
+            return np.full((3, 3), np.nan)
+        return np.linalg.solve(pose.to_scene, before.to_scene)
+
+
+class Motion:
+    """A row for each frame of a video: the step from the frame before, or NaN if unknown."""
+
+    def __init__(self, length: int) -> None:
+        self.camera = np.full((length, 3, 3), np.nan)
+        self.target = np.full((length, 2), np.nan)  # of the first that is shown
+
+    def measure(self, frames: Iterable[Frame], clip: Clip) -> Iterator[int]:
+        """Fills in the rows of consecutive frames, but the first, and yields each one's number."""
+        camera, boxes, before = CameraSteps(), shown_tracks(clip)[0].boxes, None
+        for index, _, image in frames:
+            step = camera.advance(image, [track.boxes[index] for track in clip.tracks])
+            if before is not None:
+                self.camera[index] = step
+                self.target[index] = _target_step(before, image, boxes[index - 1 : index + 1], step)
+            before = image
+            yield index
+
+
+def shown_tracks(clip: Clip) -> Sequence[Trajectory]:
+    """All of them, if all are hidden."""
+    pairs = zip(clip.subjects, clip.tracks, strict=True)
+    return [track for subject, track in pairs if not subject.hidden] or clip.tracks
+
+
+def _target_step(
+    before: np.ndarray, after: np.ndarray, boxes: np.ndarray, camera: np.ndarray
+) -> np.ndarray | float:
+    """The median optical flow inside the box, which is far steadier than the box itself."""
+    if np.isnan(boxes).any():
+        return np.nan
+    size, centres = boxes[0, 2:], boxes[:, :2] + boxes[:, 2:] / 2
+    shrink = int(size.prod() ** 0.5 // WORKING_SIZE + 1)
+    sides = np.minimum(size * 1.6, before.shape[1::-1]) // shrink + 4 * LEAST_WINDOW
+    corners = (centres - sides * shrink / 2).round()
+    first, second = (
+        _grey_patch(image, Box(*corner, *sides * shrink), shrink)
+        for image, corner in zip((before, after), corners, strict=True)
+    )
+    starts = (sides / 2 + GRID * size / shrink).astype(np.float32)
+    window = (max(int(WINDOW * size.min() / shrink), LEAST_WINDOW),) * 2
+    ends, there, _ = cv2.calcOpticalFlowPyrLK(first, second, starts, starts.copy(), winSize=window)
+    returns, back, _ = cv2.calcOpticalFlowPyrLK(second, first, ends, ends.copy(), winSize=window)
+    found = (there & back).ravel() & (np.hypot(*(returns - starts).T) < MOST_RETURN_ERROR) > 0
+    if found.mean() < 0.25:
+        return np.nan
+    # The camera's roll moves each point by another amount than it moves the centre.
+    offsets = GRID * size
+    roll = transform(camera, centres[0] + offsets) - transform(camera, centres[0]) - offsets
+    flow = (ends - starts) * shrink - np.nan_to_num(roll)
+    return np.median(flow[found], 0) + corners[1] - corners[0]
+
+
+def _grey_patch(image: np.ndarray, box: Box, shrink: int) -> np.ndarray:
+    """`box` is on whole pixels, and may overhang the image."""
+    size = int(box.w), int(box.h)
+    patch = cv2.getRectSubPix(image, size, (box.centre[0] - 0.5, box.centre[1] - 0.5))
+    grey = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
+    return cv2.resize(grey, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
