@@ -119,7 +119,7 @@ def test_a_write_shares_every_other_block():
     assert track.result(1) is None and later.result(1) == result
     assert later.blocks[1] is track.blocks[1]
     assert np.flatnonzero(later.columns(1, 3000).visible).tolist() == [0, 511, 2559]
-    assert list(later.without(np.array([BLOCK_FRAMES, 1])).blocks) == [5, 0]
+    assert sorted(later.without(np.array([BLOCK_FRAMES, 1])).blocks) == [0, 5]
 
 
 def test_a_recording_is_a_project_numbered_as_its_video(tmp_path, script):

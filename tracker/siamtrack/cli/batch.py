@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -33,8 +33,9 @@ def command(
     head: Annotated[str | None, options.HEAD_IF_GIVEN] = None,
     redetect: options.Redetect = "on",
     device: options.Device = "cpu",
-    threads: options.Threads = 1,
+    threads: Annotated[int | None, options.option("threads")] = None,
     weights: options.Weights = None,
+    model: options.Model = None,
 ) -> None:
     """Track many videos on all cores. A bad job does not stop the rest, and a rerun resumes.
 
@@ -43,11 +44,15 @@ def command(
     from siamtrack.jobs.batch import run_batch
     from siamtrack.jobs.ledger import Ledger
     from siamtrack.jobs.table import read_jobs
+    from siamtrack.precise.model import converted
+    from siamtrack.projects.target import PRECISE
     from siamtrack.runtime.weights import fingerprint
 
-    weights = weights and weights.absolute()
-    shared = {"redetect": redetect, "device": device, "threads": threads, "weights": weights}
+    shared: dict[str, Any] = {"redetect": redetect, "device": device, "threads": threads}
+    shared |= {"weights": weights and weights.absolute(), "model": model and model.absolute()}
     fingerprint(settings_from(head=head, mode=mode, **shared).weights)  # one refusal, not one a row
+    if mode and mode.lower() == PRECISE:
+        converted(model)  # here, where a download can show its progress
     results = out or jobs.parent / f"{jobs.stem}-results"
     entries = read_jobs(jobs, results, {"head": head, "mode": mode, **shared})
     ledger = Ledger(jobs.with_name(f"{jobs.name}.progress"))

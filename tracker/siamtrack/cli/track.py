@@ -3,6 +3,7 @@
 import sys
 import time
 from inspect import Parameter, Signature
+from keyword import iskeyword
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,7 +35,7 @@ def command(source: str, **values: Any) -> None:
 
     if not (values["out"] or values["video"] or is_project_file(source)):
         values["out"] = [Path("-")]
-    run_and_report(build_job(source, values))
+    run_and_report(build_job(source, {name.rstrip("_"): v for name, v in values.items()}))
 
 
 def _parameter(name: str) -> Parameter:
@@ -42,6 +43,7 @@ def _parameter(name: str) -> Parameter:
     kind = list[kind] if OPTIONS[name].many else kind
     annotation = Annotated[kind if kind is bool else kind | None, option(name)]  # type: ignore[valid-type]
     default = False if kind is bool else None
+    name += "_" * iskeyword(name)
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 

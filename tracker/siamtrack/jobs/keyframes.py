@@ -3,19 +3,25 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from siamtrack.errors import InputError
 from siamtrack.formats.boxes import MOST_BOXES, Start, looks_like_one_track, read_box_file
-from siamtrack.formats.mask_image import mask_boxes
 from siamtrack.formats.moments import Moment
 from siamtrack.formats.table import describe_unused
 from siamtrack.geometry import checked_box
+from siamtrack.jobs.clicks import selected_masks
 from siamtrack.jobs.spec import Job
-from siamtrack.media.images import read_image
 from siamtrack.media.sources import Frame, Source
+from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.projects.progress import Progress
 from siamtrack.projects.project import new_target
 from siamtrack.projects.target import DEFAULT_LABEL, Target
+
+
+class Given(NamedTuple):
+    start: Start
+    mask: PackedMask | None = None
 
 
 def first_frame(moment: Moment | None, source: Source) -> int:
@@ -43,7 +49,7 @@ def stop_frame(end: Moment | None, source: Source, start: int) -> int | None:
     return last + 1
 
 
-def given_starts(job: Job, source: Source, notes: list[str]) -> list[Start]:
+def given_starts(job: Job, source: Source, notes: list[str]) -> list[Given]:
     starts = list(job.starts)
     for path in job.box_files:
         found, unused = read_box_file(path)
@@ -57,26 +63,35 @@ def given_starts(job: Job, source: Source, notes: list[str]) -> list[Start]:
         if unused:
             notes.append(job.note_unused(f"{describe_unused(unused)} of {path}"))
         starts += found
-    return starts + list(map(Start, mask_boxes(job.mask, source.size) if job.mask else []))
+    masks = []
+    if job.mask:
+        from siamtrack.formats.mask_image import read_objects
+
+        for mask in read_objects(job.mask, source.size):
+            masks.append(PackedMask.placed(mask.window(), (mask.x, mask.y), source.size))
+    if job.points:
+        masks += selected_masks(job.points, source, first_frame(job.frame, source), job.settings)
+    return [*map(Given, starts), *(Given(Start(mask.box), mask) for mask in masks)]
 
 
-def find_start(job: Job, frames: Iterable[Frame], progress: Progress) -> tuple[Start, Frame]:
+def find_start(job: Job, frames: Iterable[Frame], progress: Progress) -> tuple[Given, Frame]:
     """The best match on the first frame that has one."""
     from siamtrack import Finder
+    from siamtrack.media.images import read_image
 
     assert job.like is not None
     finder = Finder(read_image(job.like), settings=job.settings)
     searched = 0
     for frame in frames:
         if matches := finder.search(frame.image, most=1).matches:
-            return Start(matches[0].box, at=Moment(frame.index)), frame
+            return Given(Start(matches[0].box, at=Moment(frame.index))), frame
         searched += 1
         progress.advance(searched, None)
     raise InputError(f"nothing like {job.like} was found in {searched} frame(s)")
 
 
 def with_starts(
-    targets: Sequence[Target], starts: Sequence[Start], job: Job, source: Source
+    targets: Sequence[Target], starts: Sequence[Given], job: Job, source: Source
 ) -> tuple[list[Target], set[int]]:
     """A start with a target's name is a keyframe of that target; any other is a new target.
 
@@ -84,17 +99,22 @@ def with_starts(
     """
     if len(starts) > MOST_BOXES:
         raise InputError(f"a job takes at most {MOST_BOXES:,} boxes, not {len(starts):,}")
-    if len(job.names) > len(starts) > 0 or len(job.labels) not in (0, 1, len(starts)):
+    if starts and (len(job.names) > len(starts) or len(job.labels) not in (0, 1, len(starts))):
         raise InputError(
             f"for {len(starts)} box(es), give one --name each, and one --label each or in all"
         )
     by_name = {target.name: target for target in targets}
     update, seen = job.update or Target.update, set()
     labels: dict[int, str] = {}
-    for number, start in enumerate(starts):
+    for number, (start, mask) in enumerate(starts):
         name = job.names[number] if number < len(job.names) else start.name
         label = job.labels[number % len(job.labels)] if job.labels else start.label
         name, label = _tidy(name), _tidy(label)
+        if name and name not in by_name and (twin := _twin(name, by_name)):
+            raise InputError(
+                f"the names {twin} and {name} differ only in case: write them alike for one "
+                "target, or rename one for two"
+            )
         target = by_name.get(name or "") or new_target(
             by_name.values(), name, DEFAULT_LABEL, job.new_head, update, job.new_mode
         )
@@ -105,9 +125,9 @@ def with_starts(
         if label and labels.setdefault(target.id, label) != label:
             raise InputError(f"{target.name} has two labels, {labels[target.id]} and {label}")
         target = replace(target, label=label or target.label)
-        box = checked_box(start.box, *source.size)
-        if target.keyframes.get(frame) != box:
-            target = target.with_keyframe(frame, box)
+        box = checked_box(start.box, *source.size, stored=mask is not None)
+        if target.keyframes.get(frame) != box or mask not in (None, target.masks.get(frame)):
+            target = target.with_keyframe(frame, box, mask)
         by_name[target.name] = target
     return list(by_name.values()), {target_id for target_id, _ in seen}
 
@@ -140,6 +160,10 @@ def with_absences(targets: Sequence[Target], job: Job, source: Source) -> list[T
             raise InputError(f"the absent stretch {start}-{end} ends before it starts")
         by_name[name] = by_name[name].with_absent(start, end + 1)
     return list(by_name.values())
+
+
+def _twin(name: str, others: Iterable[str]) -> str | None:
+    return next((other for other in others if other.casefold() == name.casefold()), None)
 
 
 def _tidy(text: str | None) -> str | None:

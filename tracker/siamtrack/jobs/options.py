@@ -10,6 +10,8 @@ from siamtrack.formats.registry import FORMATS
 from siamtrack.media.quality import DEFAULT_QUALITY, QUALITIES
 from siamtrack.settings import CHOICES, HEADS, Settings
 
+PRECISE_THREADS = 2  # SAM gains nearly in proportion, and a batch needs half as many copies of it
+
 
 class Option(NamedTuple):
     panel: str  # of the command's help
@@ -37,8 +39,23 @@ OPTIONS = {
         many=True,
         headings="box file",
     ),
-    "mask": Option("Targets", "Start from the box of each object in a mask.", "PNG", Path),
+    "mask": Option("Targets", "Start from each object in a mask.", "PNG", Path),
+    "point": Option(
+        "Targets",
+        "Start from the object at this pixel; +X,Y adds a part and -X,Y removes one. Repeat for "
+        "more objects. Needs the extra `precise`.",
+        "X,Y",
+        many=True,
+    ),
     "like": Option("Targets", "Start from the first match of this picture.", "IMAGE", Path),
+    "import": Option(
+        "Targets",
+        "Start from existing annotations, and track the gaps.",
+        "PATH",
+        Path,
+        headings="import file, import path",
+    ),
+    "import_format": Option("Targets", "Of --import, if it is not recognised.", "NAME"),
     "name": Option("Targets", "A name for each box.", "TEXT", many=True),
     "label": Option("Targets", "A class for each box, or one for all.", "TEXT", many=True),
     "frame": Option(
@@ -90,10 +107,21 @@ OPTIONS = {
         float,
         headings="smoothing",
     ),
+    "only": Option("Output", "Export only this target. Repeat for more.", "NAME", many=True),
+    "range": Option("Output", "Export only these frames, such as 100-250 or 0:04-0:10.", "FROM-TO"),
+    "every": Option("Output", "Export every Nth frame.", "N", int),
+    "validation": Option(
+        "Output",
+        "The share of a YOLO or COCO dataset to validate on.",
+        "SHARE",
+        float,
+        usual="0.1 for yolo; none for coco",
+    ),
     "force": Option("Output", "Replace outputs that already exist.", type=bool),
     "mode": Option(
         "Tracking",
-        "Careful has other trackers check the track, and is several times slower.",
+        "Careful has other trackers check the track, and is several times slower. Precise has "
+        "SAM 2.1 check it and make its masks, and needs the extra `precise`.",
         "|".join(CHOICES["mode"]),
         usual=f"{Settings.mode}; careful for a blur",
         headings="tracking mode",
@@ -115,9 +143,19 @@ OPTIONS = {
     ),
     "device": Option("Tracking", "Where the network runs.", "cpu|cuda", usual=Settings.device),
     "threads": Option(
-        "Tracking", "Threads for the network, shared among the targets.", "N", int, usual="1"
+        "Tracking",
+        "Threads for the network, shared among the targets.",
+        "N",
+        int,
+        usual=f"1; {PRECISE_THREADS} with --mode precise",
     ),
     "weights": Option("Tracking", "Weights made by `siamtrack export-model`.", "FOLDER", Path),
+    "model": Option(
+        "Tracking",
+        "The files of facebook/sam2.1-hiera-tiny, in place of a download.",
+        "FOLDER",
+        Path,
+    ),
     "fps": Option(
         "Input",
         "The rate of a folder of images, or to ask of a camera.",

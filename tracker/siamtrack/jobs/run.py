@@ -8,19 +8,10 @@ from pathlib import Path
 
 from siamtrack.errors import InputError, OutputError
 from siamtrack.files import BusyError, Claim
-from siamtrack.jobs.keyframes import (
-    find_start,
-    first_frame,
-    given_starts,
-    stop_frame,
-    with_absences,
-    with_methods,
-    with_starts,
-)
+from siamtrack.jobs.preparing import open_input, prepared
 from siamtrack.jobs.report import Report, Tally, account_of, overlap_notes
 from siamtrack.jobs.spec import Job
 from siamtrack.jobs.streaming import stream_job
-from siamtrack.media.sources import Source, open_source
 from siamtrack.projects.exporting import Export, finish_and_export
 from siamtrack.projects.outputs import check_places
 from siamtrack.projects.overlaps import Overlaps
@@ -28,7 +19,7 @@ from siamtrack.projects.progress import UNWATCHED, Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import load_project, save_project
 from siamtrack.projects.review import describe_stretches, jumps, refound_stretches
-from siamtrack.projects.target import CAREFUL
+from siamtrack.projects.target import FAST
 from siamtrack.projects.track import State, stretches
 from siamtrack.projects.video import Video, VideoChangedError, VideoMissingError
 
@@ -48,11 +39,11 @@ def run_job(job: Job, progress: Progress = UNWATCHED, as_it_goes: bool = True) -
             check_places(job.places(), [project.video.path], job.force)
             source = stack.enter_context(project.video.open())
         else:
-            source = stack.enter_context(_open_input(job))
+            source = stack.enter_context(open_input(job))
             if job.streams:
                 return stream_job(job, source, progress, as_it_goes, notes)
             project = Project(Video.of(source, job.fps))
-        project, stop = _prepared(project, job, source, progress, notes)
+        project, stop = prepared(project, job, source, progress, notes)
         source.close()
         return _finish(project, job, stop, progress, saver, notes)
 
@@ -92,16 +83,6 @@ class _Saver:
             self._claim.close()
 
 
-def _open_input(job: Job) -> Source:
-    source = open_source(
-        job.input, fps=job.fps, size=job.size, timeout=job.timeout, certificate=job.certificate
-    )
-    if job.fps and job.fps != source.fps and not source.live:
-        source.close()
-        raise InputError(f"--fps is for images and cameras: {source.name} has its own timing")
-    return source
-
-
 def _opened(job: Job, saver: _Saver) -> Project:
     """The project, with the right video."""
     project = load_project(Path(job.input), check=False)
@@ -118,23 +99,6 @@ def _opened(job: Job, saver: _Saver) -> Project:
     return project
 
 
-def _prepared(
-    project: Project, job: Job, source: Source, progress: Progress, notes: list[str]
-) -> tuple[Project, int | None]:
-    starts = given_starts(job, source, notes)
-    if job.like:
-        start = first_frame(job.frame, source)
-        with closing(source.frames(start, stop_frame(job.end, source, start))) as frames:
-            starts = [find_start(job, frames, progress)[0]]
-    targets, named = with_starts(project.targets, starts, job, source)
-    targets = with_methods(with_absences(targets, job, source), named, job)
-    if tuple(targets) != project.targets or job.both_ways > project.both_ways:
-        both_ways = project.both_ways or job.both_ways
-        project = replace(project, targets=tuple(targets), both_ways=both_ways)
-    first = min((key for target in targets for key in target.keyframes), default=0)
-    return project, stop_frame(job.end, source, first)
-
-
 def _finish(
     project: Project,
     job: Job,
@@ -149,7 +113,7 @@ def _finish(
     export = Export(
         job.outputs, job.settings, job.smooth, stop, fetch_masks=not job.head, keep_partial=True
     )
-    export = replace(export, fetch_careful=job.mode in (None, CAREFUL))
+    export = replace(export, fetch_careful=job.mode != FAST)
     exported = finish_and_export(project, export, progress, saver.keep)
     project, problems, written = exported.project, exported.problems, exported.written
     if saver.refusal and exported.tracked:

@@ -1,8 +1,9 @@
 """Jobs that write each frame as soon as it is tracked, and keep nothing: memory stays flat."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import chain, takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,12 +21,20 @@ from siamtrack.projects.progress import CancelledError, Progress
 from siamtrack.projects.review import is_jump
 from siamtrack.projects.target import FORWARD, Target
 from siamtrack.projects.track import extend
+from siamtrack.settings import Settings
 from siamtrack.tracking.result import Result
 
 
-def stream_job(
-    job: Job, source: Source, progress: Progress, as_it_goes: bool, notes: list[str]
-) -> Report:
+class Stream(NamedTuple):
+    targets: list[Target]
+    frames: Iterator[Frame]
+    start: int
+    stop: int | None
+
+
+@contextmanager
+def open_stream(job: Job, source: Source, progress: Progress, notes: list[str]) -> Iterator[Stream]:
+    """The job's targets, and its frames from the first that has one."""
     targets = [] if job.like else with_starts([], given_starts(job, source, notes), job, source)[0]
     start = min((min(t.keyframes) for t in targets), default=None)
     start = first_frame(job.frame, source) if start is None else start
@@ -41,11 +50,35 @@ def stream_job(
             first = ready
         else:
             raise InputError(f"{source.name} ended before frame {start}")
+        yield Stream(targets, chain([first], frames), first.index, stop)
+
+
+def tracked_frames(stream: Stream, settings: Settings) -> Iterator[tuple[Frame, dict[int, Result]]]:
+    """Each frame, with the results by their targets' places in the list."""
+    legs = []
+    for target in stream.targets:
+        keyframes = list(target.keyframes.items())
+        lasts = [key - 1 for key, _ in keyframes[1:]]
+        for (key, box), last in zip(keyframes, [*lasts, None], strict=True):
+            legs.append(Leg(target, key, FORWARD, key, box, last))
+    runner = LegRunner(legs, settings, stream.targets)
+    places = {target.id: place for place, target in enumerate(stream.targets)}
+    for frame in stream.frames:
+        steps = runner.advance(frame)
+        results = {places[leg.target.id]: result for leg, _, result in steps if result}
+        yield frame, dict(sorted(results.items()))
+
+
+def stream_job(
+    job: Job, source: Source, progress: Progress, as_it_goes: bool, notes: list[str]
+) -> Report:
+    with open_stream(job, source, progress, notes) as stream:
+        targets = stream.targets
         check_targets(job.outputs, targets)
-        clip = clip_of(source, targets, first.index, stop)
+        clip = clip_of(source, targets, stream.start, stream.stop)
         report = Report([Tally(target.name) for target in targets], notes)
         overlaps = Overlaps(targets)
-        rows = _rows(chain([first], frames), targets, clip, job, report, overlaps, progress)
+        rows = _rows(stream, clip, job, report, overlaps, progress)
         with open_sinks(job.outputs, clip, as_it_goes) as sinks:
             # Tracking the first frame loads the weights. If that fails, it is bad input.
             delivery = deliver(chain([next(rows)], rows), sinks, clip, keep_partial=True)
@@ -64,26 +97,11 @@ def stream_job(
 
 
 def _rows(
-    frames: Iterator[Frame],
-    targets: list[Target],
-    clip: Clip,
-    job: Job,
-    report: Report,
-    overlaps: Overlaps,
-    progress: Progress,
+    stream: Stream, clip: Clip, job: Job, report: Report, overlaps: Overlaps, progress: Progress
 ) -> Iterator[Row]:
-    legs = []
-    for target in targets:
-        keyframes = list(target.keyframes.items())
-        lasts = [key - 1 for key, _ in keyframes[1:]]
-        for (key, box), last in zip(keyframes, [*lasts, None], strict=True):
-            legs.append(Leg(target, key, FORWARD, key, box, last))
-    runner = LegRunner(legs, job.settings, targets)
-    places = {target.id: place for place, target in enumerate(targets)}
+    targets = stream.targets
     earlier = last_boxes = np.full((len(targets), 4), np.nan)
-    for frame in frames:
-        steps = runner.advance(frame)
-        results = {places[leg.target.id]: result for leg, _, result in steps if result}
+    for frame, results in tracked_frames(stream, job.settings):
         boxes = np.full_like(earlier, np.nan)
         for place, result in results.items():
             _count(report.tallies[place], frame.index, result)
@@ -95,7 +113,7 @@ def _rows(
         if len(targets) > 1:
             overlaps.add(frame.index, boxes)
         report.frames += 1
-        ordered = {clip.subjects[place]: results[place] for place in sorted(results)}
+        ordered = {clip.subjects[place]: result for place, result in results.items()}
         yield Row(frame.index, frame.time, ordered, frame.image)
         length = clip.source.length
         total = length and min(length, clip.frames.stop) - clip.frames.start

@@ -40,6 +40,11 @@ _OTHER_HEADINGS = {
     "output_video": "out video",  # `video` may be the input
 }
 _YES, _NO = ("yes", "y", "true", "1", "x", "on"), ("no", "n", "false", "0", "off")
+# What a heading may ask for that only a blur gives.
+_PRIVACY = re.compile(
+    r"\b(anon|pseudonym|priva|redact|censor|pixel+(at|i[sz])|obscur|obfusc|conceal|hid(e|ing)"
+    r"|blur|de ?identif|gdpr|(mask|cover) (face|plate|people))"
+)
 _MOMENTS = {"frame": FRAME_COLUMNS, "end": END_COLUMNS}
 
 
@@ -105,7 +110,7 @@ class _Reader:
         try:
             return Entry(record.where, self._job(record))
         except SiamtrackError as error:
-            read = (self._input_column, "box", "mask", "like", "relink")
+            read = (self._input_column, "box", "mask", "like", "import", "relink")
             named = (self._path(record.cells[name]) for name in read if name in record.cells)
             return Entry(record.where, None, str(error), tuple(named))
 
@@ -130,6 +135,13 @@ class _Reader:
             ending = f"-{name}" if kind.folder_writer else kind.suffix
             values["out"] = [self._results / f"{stem}{ending}"]
         job = build_job(str(source), {**self._defaults, **values})
+        shown = [o for o in job.outputs if o.traits.images and not o.traits.hides]
+        for heading in record.unknown if shown else ():
+            if _PRIVACY.search(" ".join(words_of(heading))):
+                raise InputError(
+                    f"unknown column {heading!r}, and {shown[0].path.name} would hide nothing: "
+                    "name the column 'blur', or remove it"
+                )
         if unused := record.unused(used):
             return replace(job, notes=[job.note_unused(describe_unused(unused))])
         return job
@@ -172,6 +184,8 @@ class _Reader:
         if name == "absent":  # a comma may also be a decimal one
             between = r"[;,]" if re.fullmatch(r"[\d\s,;-]+", text) else r";|,\s"
             return [part for part in re.split(between, text) if part.strip()]
+        if name in ("point", "only"):
+            return [part.strip() for part in text.split(";") if part.strip()]
         value: Any = self._path(text) if option.type is Path else text
         if option.type is bool:
             value = _flag(record, name)

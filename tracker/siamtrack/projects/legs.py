@@ -50,12 +50,13 @@ class Leg:
         if held is None or held.lost:
             return True
         origin = self.target.track.origin(frame)
-        if origin == self.origin:  # its own work, from before an interruption
+        gaps_ahead = self.last_gap is not None and (self.last_gap - frame) * self.direction > 0
+        if origin == self.origin:  # its own work, from an earlier run
+            self.ended = not (self.trusted or gaps_ahead)
             return False
         self.agreed = self.agreed + 1 if overlap(held.box, result.box) > AGREEING_OVERLAP else 0
         outdone = abs(frame - origin) < abs(frame - self.origin) and held.score > result.score
         self.trusted &= not outdone and self.agreed < AGREEING_FRAMES
-        gaps_ahead = self.last_gap is not None and (self.last_gap - frame) * self.direction > 0
         self.ended = not (self.trusted or gaps_ahead)
         return self.trusted
 
@@ -202,9 +203,7 @@ class LegRunner:
         while self._waiting and _is_due(self._waiting[-1], frame.index):
             leg = self._waiting.pop()
             tracker = Tracker.from_settings(leg.target.settings(self._settings))
-            result = tracker.init(
-                frame.image, leg.box, **({} if (m := leg.mask()) is None else {"mask": m})
-            )
+            result = tracker.init(frame.image, leg.box, leg.mask())
             self._active.append((leg, tracker))
             steps.append(LegStep(leg, tracker, result if leg.first == leg.origin else None))
         return steps

@@ -9,6 +9,7 @@ import numpy as np
 from siamtrack import Tracker
 from siamtrack.media.sources import Frame
 from siamtrack.projects.checking import plan_checks
+from siamtrack.projects.crowding import released, with_crowding
 from siamtrack.projects.legs import Leg, LegRunner, LegStep, plan_legs
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import BACKWARD, FORWARD
@@ -50,15 +51,36 @@ def run_project(
     """
     length = project.video.length
     frames = range(start, length if stop is None else min(stop, length))
-    for direction in directions or ((FORWARD, BACKWARD) if project.both_ways else (FORWARD,)):
+    ways = directions or ((FORWARD, BACKWARD) if project.both_ways else (FORWARD,))
+    for step in _run_ways(project, settings, ways, frames, only):
+        project = step.project
+        yield step
+    # Each target's results depend on the others', so correcting one may clear another's doubts.
+    again = [freed for t in project.targets if (freed := released(t, project, ways, frames))]
+    for target in again:
+        project = project.with_target(target)
+    for step in _run_ways(project, settings, ways, frames, [target.id for target in again]):
+        project = step.project
+        yield step
+    if check:
+        yield from check_project(project, settings, frames)
+
+
+def _run_ways(
+    project: Project,
+    settings: Settings,
+    directions: Sequence[int],
+    frames: range,
+    only: Collection[int] | None,
+) -> Generator[Step, None, None]:
+    length = project.video.length
+    for direction in directions:
         chosen = [target for target in project.targets if only is None or target.id in only]
         legs = [leg for target in chosen for leg in plan_legs(target, direction, frames, length)]
         with closing(run_legs(project, legs, settings)) as steps:
             for step in steps:
                 project = step.project
                 yield step
-    if check:
-        yield from check_project(project, settings, frames)
 
 
 def check_project(
@@ -93,7 +115,7 @@ def run_legs(
 
 
 def _recorded(project: Project, frame: int, steps: Iterable[LegStep]) -> Project:
-    targets = {target.id: target for target in project.targets}
+    targets, unsure = {target.id: target for target in project.targets}, set()
     for leg, _, result in steps:
         target = targets[leg.target.id]
         if result is not None:
@@ -105,8 +127,11 @@ def _recorded(project: Project, frame: int, steps: Iterable[LegStep]) -> Project
             if track.has_mark(last, Mark.DISPUTED) and track.origin(last) == leg.origin:
                 track = track.marked(np.array([frame]), Mark.DISPUTED)
             target = replace(target, track=track)
+            if result.lost or result.doubtful:
+                unsure.add(target.id)
         targets[target.id] = leg.concluded(target, frame) if leg.ended else target
-    return replace(project, targets=tuple(targets.values()))
+    recorded = tuple(targets.values())
+    return replace(project, targets=with_crowding(recorded, frame, unsure) if unsure else recorded)
 
 
 def _frames_covered(legs: Iterable[Leg]) -> int:

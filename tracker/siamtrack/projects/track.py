@@ -40,6 +40,7 @@ class Mark(IntFlag):
     CHECKED = 2  # the backward check has been here
     DISPUTED = 4  # by that check
     CUT = 8  # the target was lost here, as the scene changed
+    CROWDED = 16  # doubtful or lost while its box touched another target's
 
 
 DOUBTFUL = int(Mark.DOUBTED | Mark.DISPUTED)
@@ -125,11 +126,15 @@ class Track:
         }
 
     def columns(self, start: int, stop: int) -> Columns:
-        values = joined(lambda number: self.blocks.get(number, _EMPTY).values, start, stop)
+        values = self._values(start, stop)
         boxes, scores, states = values[BOX].T / SCALE, values[SCORE] / SCALE, values[STATE]
         scores[states == State.UNTRACKED] = np.nan
         boxes[(states == State.UNTRACKED) | (states == State.LOST)] = np.nan
         return Columns(boxes, scores, states, values[ORIGIN], values[MARKS])
+
+    def guesses(self, start: int, stop: int) -> np.ndarray:
+        """The boxes of these frames, with the best guess where the target is lost."""
+        return self._values(start, stop)[BOX].T / SCALE
 
     def written(self, frame: int, result: Result, origin: int, filled: bool = False) -> "Track":
         block, row = self._locate(frame)
@@ -185,6 +190,9 @@ class Track:
             values[ORIGIN, rows] = origin
             blocks[number] = replace(blocks[number], values=values)
         return Track(blocks)
+
+    def _values(self, start: int, stop: int) -> np.ndarray:
+        return joined(lambda number: self.blocks.get(number, _EMPTY).values, start, stop)
 
     def _locate(self, frame: int) -> tuple[Block, int]:
         number, row = divmod(frame, BLOCK_FRAMES)
