@@ -39,7 +39,7 @@ from siamtrack_gui.export_dialog import ExportDialog
 batch.open_executor = lambda *_: ThreadPoolExecutor(1)
 assert not run("track p.json --end 2 --out a.n --effect black --video a.mp4".split())
 assert not run(["batch", "jobs.csv"])
-application, document = QApplication([]), Document()
+application, document = QApplication([]), Document(Settings())
 document.open(load_project("p.json"))
 dialog = ExportDialog(None, document, Settings())
 for kind, note in (("count", "Counts."), ("black", "Shows nothing.")):

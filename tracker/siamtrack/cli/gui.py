@@ -8,7 +8,16 @@ from typing import Annotated
 
 import typer
 
-from siamtrack.cli.options import Device, Mode, Redetect, Threads, Weights, say, settings_from
+from siamtrack.cli.options import (
+    Device,
+    Mode,
+    Model,
+    Redetect,
+    Threads,
+    Weights,
+    say,
+    settings_from,
+)
 from siamtrack.errors import SiamtrackError
 from siamtrack.settings import Settings
 
@@ -39,11 +48,12 @@ def command(
     device: Device = Settings.device,
     threads: Threads = Settings.threads,
     weights: Weights = None,
+    model: Model = None,
     redetect: Redetect = Settings.redetect,
 ) -> None:
     """Open the desktop app: draw a box, watch it follow, correct it, export."""
     settings = settings_from(
-        mode=mode, device=device, threads=threads, weights=weights, redetect=redetect
+        mode=mode, device=device, threads=threads, weights=weights, model=model, redetect=redetect
     )
     try:
         from siamtrack_gui.launch import run

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from siamtrack.effects.crop import PRESETS
 from siamtrack.effects.registry import DEFAULT_EFFECT, EFFECTS
 from siamtrack.effects.style import LOOKS
 from siamtrack.formats.registry import FORMATS
@@ -87,11 +88,23 @@ OPTIONS = {
         "NAME",
         headings="output format, out format, export format",
     ),
-    "video": Option("Output", "Write a video.", "FILE", Path, headings="video file, video path"),
+    "video": Option(
+        "Output",
+        "Write a video: .mp4, .mov, .mkv, .webm or a folder of PNGs. A cutout has alpha in .mov, "
+        ".webm and PNGs.",
+        "PATH",
+        Path,
+        headings="video file, video path",
+    ),
     "effect": Option(
         "Output", f"Instead of drawing: {_EFFECTS}.", "NAME", headings="video effect, effect name"
     ),
-    "crop": Option("Output", "The size of a video that follows.", "WxH", headings="crop size"),
+    "crop": Option(
+        "Output",
+        f"For follow and stabilise: a size, a shape such as 9:16, or {_either(PRESETS)}.",
+        "WxH|W:H",
+        headings="crop size, aspect ratio, aspect",
+    ),
     **{name: Option("Output", text, type=bool) for name, text in LOOKS.items()},
     "quality": Option(
         "Output",

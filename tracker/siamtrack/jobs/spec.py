@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from siamtrack.effects.crop import parse_crop
 from siamtrack.effects.registry import DEFAULT_EFFECT, check_effect
 from siamtrack.effects.style import LOOKS, Style
 from siamtrack.errors import InputError
@@ -216,7 +217,8 @@ def _choose_outputs(values: Mapping[str, Any]) -> tuple[list[Output], Path | Non
         raise InputError("--out can name one project, and standard output once")
     if values["video"]:
         effect = check_effect(values["effect"] or DEFAULT_EFFECT)
-        crop, quality = _parse_size(values["crop"]), values["quality"] or DEFAULT_QUALITY
+        crop = None if values["crop"] is None else parse_crop(values["crop"])
+        quality = values["quality"] or DEFAULT_QUALITY
         style = Style(**{name: bool(values[name]) for name in LOOKS})
         outputs.append(Output(values["video"], effect, crop, quality, style, selection))
     for name in ("effect", "crop", "quality", *LOOKS):

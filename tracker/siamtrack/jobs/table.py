@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from siamtrack.effects.registry import DEFAULT_EFFECT, EFFECTS
+from siamtrack.effects.registry import DEFAULT_EFFECT, EFFECTS, SPELLINGS
 from siamtrack.errors import InputError, SiamtrackError
 from siamtrack.formats.box_columns import (
     BOX_COLUMNS,
@@ -83,6 +83,7 @@ def _layout() -> Layout:
     """An effect's name is a column too, of yes or no."""
     others = {name: option.headings for name, option in OPTIONS.items()}
     others |= _OTHER_HEADINGS | dict.fromkeys(EFFECTS, "")
+    others |= {effect: spelling for spelling, effect in SPELLINGS.items()}
     columns = {
         frozenset(words_of(heading)): name
         for name, headings in others.items()
@@ -168,7 +169,7 @@ class _Reader:
         for effect in cells.keys() & EFFECTS.keys():
             used.add(effect)
             wanted, asked = _flag(record, effect), values.get("effect", "").lower()
-            if asked and wanted != (asked == effect):
+            if asked and wanted != (SPELLINGS.get(asked, asked) == effect):
                 raise InputError(f"{record.headings[effect]!r} contradicts the effect {asked}")
             if wanted:
                 values["effect"] = effect

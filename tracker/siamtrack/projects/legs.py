@@ -7,13 +7,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from siamtrack import Tracker, update_together
 from siamtrack.geometry import Box, overlap
 from siamtrack.media.frames import Frame, Frames, Source
 from siamtrack.projects.target import FORWARD, Target
 from siamtrack.projects.track import Columns, State
 from siamtrack.settings import Settings
 from siamtrack.tracking.result import Result
+from siamtrack.tracking.tracker import Tracker, update_together
 
 REPLAY_FRAMES = 250  # this near its keyframe, an interrupted leg starts again from the keyframe
 RESTART_FRAMES = 30  # otherwise from the surest of its last few boxes

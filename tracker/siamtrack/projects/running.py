@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from siamtrack import Tracker
 from siamtrack.media.sources import Frame
 from siamtrack.projects.checking import plan_checks
 from siamtrack.projects.crowding import released, with_crowding
@@ -15,6 +14,7 @@ from siamtrack.projects.project import Project
 from siamtrack.projects.target import BACKWARD, FORWARD
 from siamtrack.projects.track import Mark
 from siamtrack.settings import Settings
+from siamtrack.tracking.tracker import Tracker
 
 DEFAULT_SETTINGS = Settings()
 
