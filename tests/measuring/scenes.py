@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from siamtrack.geometry import Box
+from siamtrack.media.writer import VideoWriter
 
 SIZE = 640, 360
 WALL = 2400, 1000
@@ -71,3 +72,28 @@ def with_ball(picture, view, place, colour=(30, 110, 240)):
 def panning(seconds):
     """Follows the ball, by hand."""
     return camera(9 * seconds + 0.2 * np.sin(9 * seconds), 2 * np.sin(2.4 * seconds), seconds)
+
+
+def fixed(seconds):
+    return camera()
+
+
+def write_throw(path, view_at, times, playback=1.0, scene=None):
+    """The video, slowed `playback` times. Gives the ball's boxes."""
+    boxes = []
+    with VideoWriter(path, SIZE, 1 / (playback * np.median(np.diff(times)))) as writer:
+        for seconds in times:
+            view = view_at(seconds)
+            picture, box = with_ball(film(view, scene), view, throw(seconds))
+            writer.write(picture, seconds * playback)
+            boxes.append(box)
+    return boxes
+
+
+def two_metres(view):
+    """The ends of a level line on the wall, in the picture."""
+    return seen(view, np.divide(WALL, 2) + [(-PIXELS, 100), (PIXELS, 100)])
+
+
+def listed(values):
+    return ",".join(f"{value:.3f}" for value in np.ravel(values))

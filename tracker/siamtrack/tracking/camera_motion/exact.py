@@ -14,9 +14,7 @@ from numpy.typing import ArrayLike
 from siamtrack.geometry import Box
 from siamtrack.tracking.camera_motion.coarse import Thumbnail
 
-WORKING_PIXELS = 640 * 360  # larger frames are shrunk to this
 WINDOW = 15  # pixels a side of the patch around a corner
-MOST_CORNERS = 200
 LEAST_CORNER = 3e-3  # the smaller eigenvalue of a corner; compression artefacts stay under it
 SOFT_CONTRAST = 6.0  # grey levels; stronger detail counts little more than this
 GREY = 128  # no detail
@@ -29,25 +27,38 @@ PERSPECTIVE_GAIN = 0.9  # of a similarity's error, that a homography must get un
 TRIALS = 100  # of RANSAC
 CONVERGED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02  # steps, pixels
 RENEW_SHARE = 0.5  # of a reference's corners; with fewer left, it is replaced
+STILL = 0.15  # working pixels; less motion than this is noise
 SHOTS_KEPT = 3  # earlier shots that the video may return to
 MOST_CONDITION = 1e12  # of a shot's matrix, beyond which inverting it loses the fractions
+
+
+class Effort(NamedTuple):
+    pixels: int  # larger frames are shrunk to this
+    corners: int
+
+
+FINE = Effort(640 * 360, 200)
+ROUGH = Effort(320 * 180, 50)  # for what is only looked at, such as a trail
 
 
 class Pose(NamedTuple):
     shot: int  # frames of one shot share a scene
     to_scene: np.ndarray  # 3x3, from the frame's pixels to those of the shot's first frame
     renewed: bool = False  # the reference had to be replaced
+    spread: float = 0.0  # the share of the picture between the corners that show this motion
 
 
 class View:
     """One frame at the working size, and the parts of it that are not background."""
 
-    def __init__(self, frame: np.ndarray, boxes: ArrayLike) -> None:
-        self.thumbnail = Thumbnail(frame)
+    def __init__(self, frame: np.ndarray, boxes: ArrayLike, effort: Effort) -> None:
+        self.thumbnail, self._most_corners = Thumbnail(frame), effort.corners
         height, width = frame.shape[:2]
-        shrink = min((WORKING_PIXELS / (width * height)) ** 0.5, 1)
+        shrink = min((effort.pixels / (width * height)) ** 0.5, 1)
         self.size = max(round(width * shrink), 1), max(round(height * shrink), 1)
         self.scale = np.divide(self.size, (width, height))
+        if shrink < 0.5:  # sampling first and averaging after is far quicker than averaging all
+            frame = cv2.resize(frame, (2 * self.size[0], 2 * self.size[1]))
         grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
         grey = cv2.resize(grey, self.size, interpolation=cv2.INTER_AREA).astype(np.float32)
         # Local contrast alone, so that a change of exposure does not look like motion.
@@ -70,9 +81,9 @@ class View:
     @cached_property
     def corners(self) -> np.ndarray:
         """[n, 2], spaced so that no small, busy object holds most of them."""
-        spacing = (self.detail.size / MOST_CORNERS) ** 0.5 / 2
+        spacing = (self.detail.size / self._most_corners) ** 0.5 / 2
         found, strengths = cv2.goodFeaturesToTrackWithQuality(
-            self.detail, MOST_CORNERS, 0.01, spacing, self.background, blockSize=7
+            self.detail, self._most_corners, 0.01, spacing, self.background, blockSize=7
         )
         if found is None:
             return np.empty((0, 2), np.float32)
@@ -107,6 +118,7 @@ class _Match(NamedTuple):
     kept: float  # the share of the reference's corners that agree with it
     sure: bool  # most of the corners that were found do, across the picture
     correction: float  # how far they were from the guess, on average
+    spread: float
 
 
 def _register(reference: View, view: View, guess: np.ndarray) -> _Match | None:
@@ -139,9 +151,10 @@ def _match(reference: View, view: View, guess: np.ndarray) -> _Match | None:
     near = starts[errors < 2 * TOLERANCE]  # blur moves corners about
     if len(near) < LEAST_CORNERS:
         return None
-    sure = 2 * len(near) > len(starts) and view.spread(near) > LEAST_SPREAD
+    kept, spread = (errors < TOLERANCE).sum() / len(reference.corners), view.spread(near)
+    sure = 2 * len(near) > len(starts) and spread > LEAST_SPREAD
     correction = np.hypot(*(fitted - transform(guess, starts)).T).mean()
-    return _Match(matrix, (errors < TOLERANCE).sum() / len(reference.corners), sure, correction)
+    return _Match(matrix, kept, sure, correction, spread)
 
 
 def _fit(starts: np.ndarray, ends: np.ndarray, view: View) -> np.ndarray | None:
@@ -169,6 +182,7 @@ class _Shot:
         self.number, self.reference, self.latest = number, view, view
         self.to_scene = self.to_latest = np.eye(3)  # from the reference
         self.step = np.eye(3)  # to the latest frame from the one before
+        self.spread = 0.0
 
     def follow(self, view: View) -> np.ndarray | None:
         """From the view to the scene, or None if it does not show this scene."""
@@ -181,7 +195,7 @@ class _Shot:
             if (match := next(filter(None, matches), None)) is None:
                 return None
         self.step = match.matrix @ np.linalg.inv(self.to_latest)
-        self.latest, self.to_latest = view, match.matrix
+        self.latest, self.to_latest, self.spread = view, match.matrix, match.spread
         to_scene = self.to_scene @ np.linalg.inv(self.to_latest)
         return to_scene if np.linalg.cond(to_scene) < MOST_CONDITION else None
 
@@ -201,7 +215,8 @@ class _Shot:
 class ExactMotion:
     """Give it a video's frames in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, effort: Effort = FINE) -> None:
+        self._effort = effort
         self._shots: list[_Shot] = []  # the latest first
         self._unproven: _Shot | None = None  # begun on the last frame, which matched none of those
         self._count = 0
@@ -212,7 +227,7 @@ class ExactMotion:
         None if the background has too little detail. A frame that lines up with no earlier one,
         as after a cut, begins a new shot.
         """
-        view = View(frame, boxes)
+        view = View(frame, boxes, self._effort)
         unproven, self._unproven = self._unproven, None
         earlier = [shot for shot in self._shots[1:] if shot.resembles(view)]
         for shot in filter(None, [*self._shots[:1], *earlier, unproven]):
@@ -221,9 +236,20 @@ class ExactMotion:
                 self._shots = [shot, *(s for s in self._shots if s is not shot)][:SHOTS_KEPT]
                 matrix = np.linalg.inv(view.from_frame) @ to_scene @ view.from_frame
                 matrix /= np.cbrt(np.linalg.det(matrix))
-                return Pose(shot.number, matrix, shot.reference is not reference)
+                return Pose(shot.number, matrix, shot.reference is not reference, shot.spread)
         if len(view.corners) < LEAST_CORNERS:
             return None
         self._unproven = _Shot(self._count, view)
         self._count += 1
         return Pose(self._unproven.number, np.eye(3))
+
+    def is_still(self, frame: np.ndarray, boxes: ArrayLike = ()) -> bool:
+        """Whether the camera had come to rest, and is in the same place on this later frame."""
+        if self._unproven or not self._shots:
+            return False
+        shot = self._shots[0]
+        corners = shot.reference.corners
+        if np.hypot(*(transform(shot.step, corners) - corners).T).mean() > STILL:
+            return False
+        match = _match(shot.reference, View(frame, boxes, self._effort), shot.to_latest)
+        return bool(match and match.sure and match.kept >= RENEW_SHARE and match.correction < STILL)
