@@ -20,6 +20,7 @@ COMMANDS = [
     "track",
     "gui",
     "demo",
+    "measure",
     "find",
     "batch",
     "eval",

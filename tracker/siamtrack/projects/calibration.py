@@ -75,6 +75,11 @@ class Calibration:
     def length_unit(self) -> str:
         return self.unit if self.points else "px"
 
+    @property
+    def frames(self) -> list[int]:
+        """Those that something is drawn on, with the scale's first."""
+        return [self.frame] * bool(self.points) + [self.origin_frame] * bool(self.origin)
+
     def to_plane(self, height: int) -> np.ndarray:
         """The homography from the pixels of `frame` to lengths, with x to the right and y up from
         the usual origin. `height` is the picture's.

@@ -1,0 +1,1 @@
+"""From a project's tracks to lengths, speeds and angles."""
