@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QWidget
 from siamtrack.geometry import Box
 from siamtrack_gui.document import Document
 from siamtrack_gui.overlay import Carry, Overlay
-from siamtrack_gui.theme import colours
+from siamtrack_gui.theme import colour_of, colours
 from siamtrack_gui.tools.base import Pointer, Tool
 from siamtrack_gui.tools.box import LEAST_DRAG, BoxTool
 from siamtrack_gui.viewport import MOST_ZOOM, Viewport
@@ -212,7 +212,7 @@ class Canvas(QWidget):
             if result is None or self.tool.replaces(target.id):
                 continue
             if "masks" in self.layers and result.mask is not None and not result.lost:
-                overlay.mask(target, result.mask)
+                overlay.mask(colour_of(target, True), result.mask)
             if "trails" in self.layers:
                 overlay.trail(target, index, self.carry)
             room = overlay.result(target, result, several and target.id in document.chosen_ids)

@@ -129,12 +129,19 @@ def paint_lane(
         painter.fillRect(rect.adjusted(0, 0, 0, BAR - height), QColor(c.caution))
     for rect in spans(anywhere(shared)):
         painter.fillRect(rect.adjusted(0, height - BAR, 0, 0), QColor(c.text))
-    for flags, fill, shape in (
-        (anywhere(jumping), c.alarm, [(-5, height / 2), (5, height / 2), (0, height / 2 - 9)]),
-        (where(State.REFOUND), c.alarm, [(-5, -height / 2), (5, -height / 2), (0, 8 - height / 2)]),
-        (where(State.KEYFRAME), c.text, [(-6, 0), (0, -6), (6, 0), (0, 6)]),
+    for rect in spans(where(State.INTERPOLATED)):
+        painter.fillRect(rect.adjusted(0, height / 2 - 1, 0, 1 - height / 2), QColor(c.text))
+    painter.setPen(pen(c.base))
+    painter.setBrush(QColor(c.text))
+    places = middles.clip(4, size.width() - 4)
+    for run in stretches(where(State.KEYFRAME)):  # those side by side make one long diamond
+        left, right = places[run[0]], places[run[-1]]
+        corners = [(left, 6), (left - 6, 0), (left, -6), (right, -6), (right + 6, 0), (right, 6)]
+        painter.drawPolygon(polygon_of(np.add(corners, (0, height / 2))))
+    painter.setBrush(QColor(c.alarm))
+    for flags, shape in (
+        (anywhere(jumping), [(-5, height / 2), (5, height / 2), (0, height / 2 - 9)]),
+        (where(State.REFOUND), [(-5, -height / 2), (5, -height / 2), (0, 8 - height / 2)]),
     ):
-        painter.setPen(pen(c.base))
-        painter.setBrush(QColor(fill))
-        for x in middles[flags].clip(4, size.width() - 4):
+        for x in places[flags]:
             painter.drawPolygon(polygon_of(np.add(shape, (x, height / 2))))

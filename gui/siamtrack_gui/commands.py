@@ -60,6 +60,7 @@ class Commands(QObject):
             "pair": len(chosen) == 2,
             "several": len(chosen) >= 2,
             "keyframe": any(document.playhead in target.keyframes for target in chosen),
+            "interpolated": any(target.interpolated for target in chosen),
             "absences": any(target.absent for target in chosen),
             "undo": document.done,
             "redo": document.undone,
@@ -111,13 +112,25 @@ class Commands(QObject):
             self._icons[name] = icon
 
     def add_tool(
-        self, name: str, text: str, tool: Tool, keys: str = "", needs: str = "video", **looks: str
+        self,
+        name: str,
+        text: str,
+        tool: Tool,
+        keys: str = "",
+        needs: str = "video",
+        start: Callable[[], object] | None = None,
+        **looks: str,
     ) -> None:
-        """An action that is checked while the canvas uses the tool."""
-        self.add(name, text, partial(self._canvas.use, tool), keys, needs, **looks)
+        """An action that is checked while the canvas uses the tool. `start` may decline to."""
+
+        def check() -> None:
+            self[name].setChecked(self._canvas.tool is tool)
+
+        self.add(name, text, start or partial(self._canvas.use, tool), keys, needs, **looks)
         self[name].setCheckable(True)
-        self[name].setChecked(self._canvas.tool is tool)
-        self._canvas.tool_changed.connect(lambda: self[name].setChecked(self._canvas.tool is tool))
+        self[name].triggered.connect(check)
+        self._canvas.tool_changed.connect(check)
+        check()
 
     def add_view(
         self,

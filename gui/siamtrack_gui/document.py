@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import reduce
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,6 @@ from siamtrack.settings import Settings
 from siamtrack.tracking.result import HeatMap, Result
 
 MOST_UNDO = 500
-MASK_HEAD = "siammask"
 
 
 class Edit(NamedTuple):
@@ -109,6 +109,13 @@ class Document(QObject):
             return None
         return self.live_results.get(target.id) or target.result(self.frame.index, masks)
 
+    def mask(self) -> np.ndarray:
+        """The selected target's, on the picture that is showing. It is empty if there is none."""
+        result = self.result(self.selected, masks=True) if self.selected else None
+        if result is None or result.lost or result.mask is None:
+            return np.zeros(self.size[::-1], bool)
+        return result.mask
+
     def heat_map(self, target: Target) -> HeatMap | None:
         """Only if it comes from the search that gave the box now shown."""
         if self.frame is None or (result := self.result(target)) is None:
@@ -176,6 +183,17 @@ class Document(QObject):
         assert self.frame is not None
         index, title = self.frame.index, "Move Box" if target_id else "Draw Box"
         self._place(title, target_id, lambda project, key: project.with_keyframe(key, index, box))
+
+    def place_mask(self, title: str, target_id: int | None, index: int, mask: np.ndarray) -> None:
+        """The target has masks from now on. An empty one says that it is not on that frame."""
+
+        def place(project: Project, key: int) -> Project:
+            target = replace(project.target(key).giving_masks(), hidden=False)
+            if mask.any():
+                return project.with_target(target).with_mask(key, index, mask)
+            return project.with_target(target.without_keyframe(index).with_absent(index, index + 1))
+
+        self._place(title, target_id, place)
 
     def delete_chosen(self) -> None:
         self.edit("Delete Target", lambda project: _without(project, self.chosen_ids))
@@ -274,8 +292,6 @@ def _without(project: Project, target_ids: Collection[int]) -> Project:
 
 def _differing(before: Iterable[Target], after: Iterable[Target]) -> frozenset[int]:
     """The targets for which tracking would start from something else."""
-    old, new = (
-        {t.id: (t.keyframes, t.absent, t.method, t.track) for t in targets if t.keyframes}
-        for targets in (before, after)
-    )
+    inputs = attrgetter("keyframes", "masks", "absent", "interpolated", "method", "track")
+    old, new = ({t.id: inputs(t) for t in targets if t.keyframes} for targets in (before, after))
     return frozenset(key for key in old | new if old.get(key) != new.get(key))

@@ -6,10 +6,17 @@ from functools import partial
 from PyQt6.QtGui import QKeySequence
 from PyQt6.QtWidgets import QMenu, QWidget
 
+from siamtrack.projects import editing
+from siamtrack.projects.project import Project
 from siamtrack_gui.commands import Commands
 from siamtrack_gui.document import Document
 
-CONTEXT_GROUPS = ("rename", "hide", "again"), ("unkey", "absent", "present"), ("delete",)
+CONTEXT_GROUPS = (
+    ("rename", "hide", "again"),
+    ("unkey", "absent", "present", "interpolate", "uninterpolate"),
+    ("swap", "split", "merge"),
+    ("delete",),
+)
 
 
 class EditMenu:
@@ -32,6 +39,14 @@ class EditMenu:
         tip = "Mark the target absent in the selected stretch, or else in this lost one or frame"
         add("absent", "Mark A&bsent", partial(self._mark, True), "A", "video target", "absent", tip)
         add("present", "Mark &Present", partial(self._mark, False), "Shift+A", "video absences")
+        joining = partial(self._join_keyframes, "Interpolate", editing.interpolate)
+        add("interpolate", "&Interpolate Between Keyframes", joining, "Shift+I", "video target")
+        undoing = partial(self._join_keyframes, "Track Between Keyframes", editing.uninterpolate)
+        add("uninterpolate", "Tra&ck Between Keyframes", undoing, needs="video interpolated")
+        menu.addSeparator()
+        add("swap", "S&wap Two Targets from Here", self._swap, "X", "video pair")
+        add("split", "Sp&lit Here", self._split, "Shift+J", "video target")
+        add("merge", "&Merge Two Targets", self._merge, "J", "video pair")
 
     def context_menu(self, parent: QWidget) -> QMenu:
         menu = QMenu(parent)
@@ -68,3 +83,34 @@ class EditMenu:
             lambda t: (t.with_absent if absent else t.without_absent)(frames.start, frames.stop),
         )
         document.set_range(None)
+
+    def _join_keyframes(
+        self, title: str, join: Callable[[Project, int, int, int], Project]
+    ) -> None:
+        """Those around the selected stretch or the playhead."""
+        document, here = self._document, self._document.playhead
+
+        def change(project: Project) -> Project:
+            for target in document.chosen:
+                # On a keyframe, the user has usually just drawn it, and means the frames before.
+                before = target.keyframes.within(range(here))
+                start = before[-1] if len(before) else here + 1
+                frames = document.range or range(min(start, here), max(start, here) + 1)
+                project = join(project, target.id, frames.start, frames.stop)
+            return project
+
+        if document.edit(title, change):
+            document.set_range(None)
+
+    def _swap(self) -> None:
+        (first, second), frame = self._document.chosen_ids, self._document.playhead
+        self._document.edit("Swap", lambda p: editing.swap(p, first, second, frame), track=False)
+
+    def _split(self) -> None:
+        document, key = self._document, self._document.chosen_ids[-1]
+        if document.edit("Split", lambda p: editing.split(p, key, document.playhead), track=False):
+            document.select(document.targets[-1].id)
+
+    def _merge(self) -> None:
+        kept, other = sorted(self._document.chosen_ids)
+        self._document.edit("Merge", lambda p: editing.merge(p, kept, other), track=False)

@@ -7,9 +7,11 @@ from PyQt6.QtWidgets import QInputDialog, QWidget
 
 from siamtrack.errors import CertificateError, OutputError, SiamtrackError
 from siamtrack.files import BusyError, Claim, replacing
+from siamtrack.formats.registry import IMPORT_SUFFIXES
 from siamtrack.media.demo import demo_clip, write_demo
 from siamtrack.media.live import LiveSource
 from siamtrack.media.sources import Source, is_live, open_source
+from siamtrack.projects.importing import import_annotations
 from siamtrack.projects.outputs import check_places, weight_files
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import MOST_FRAMES, is_project_file, load_project, save_project
@@ -139,6 +141,15 @@ class Files(QObject):
             self._start(project, document.path)
             document.mark_saved(None, document.path)
 
+    def import_file(self) -> None:
+        kinds = f"Annotations (*{' *'.join(IMPORT_SUFFIXES)});;All files (*)"
+        if path := dialogs.choose_file(self._window, "Import", self._last_folder(), kinds):
+            self._import(path)
+
+    def import_folder(self) -> None:
+        if path := dialogs.choose_folder(self._window, "Import a folder", self._last_folder()):
+            self._import(path)
+
     def offer_recovery(self) -> bool:
         """Whether work that an earlier run left unsaved is now open."""
         while copy := self.autosave.abandoned():
@@ -174,6 +185,14 @@ class Files(QObject):
         if path and dialogs.agree_to_replace(self._window, [path, path.with_suffix(".json")]):
             session.start_recording(path)
         return None
+
+    def _import(self, path: Path) -> None:
+        project, task = self._project(), Task(self._window, f"Importing {path.name}")
+        imported = task.run(lambda: import_annotations(project, path))
+        self._document.edit("Import", imported.project.with_results_of, track=False)
+        self.said.emit(f"Imported {path.name}. T tracks the frames that it leaves out.")
+        if imported.notes:
+            dialogs.tell(self._window, f"Imported {path.name}", "\n\n".join(imported.notes))
 
     def _connect(self, spec: str | Path, certificate: Path | None = None) -> Source | None:
         task = Task(self._window, "Connecting")

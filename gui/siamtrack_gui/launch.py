@@ -83,7 +83,7 @@ def run(spec: str | None, settings: Settings, on_failure: Callable[[Path], None]
             window.open(spec)
 
     window.show()
-    warming = threading.Thread(target=prepare, args=(settings,), name="warm-up")
+    warming = threading.Thread(target=prepare, args=(window.document.settings,), name="warm-up")
     warming.start()
     QTimer.singleShot(0, begin)
     return application.exec()

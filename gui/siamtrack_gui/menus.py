@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QMainWindow, QMenu
@@ -26,6 +27,7 @@ ABOUT = (
 HELP = """Drag on the picture: a new target, or the selected one if it is lost
 Drag a box or its handles: correct it, and track again from there
 Shift-drag on the picture: redraw the selected target's box
+Ctrl-click: select several targets.  Right-click: their commands
 Wheel: zoom.  Right or middle drag: pan
 Shift-drag on the timeline: select a stretch.  Ctrl+wheel: zoom
 
@@ -52,15 +54,15 @@ class Menus(Commands):
         self._add_file_menu()
         edits = EditMenu(document, self, self.rename_asked.emit)
         self._add_track_menu()
-        self.menu("T&ools")
-        self.add_tool(
-            "box", "&Box", canvas.box_tool, "R", "open", icon="box", tip="Draw and move boxes"
-        )
         self._add_view_menu()
         self.context = edits.context_menu(window)
+
+    def add_help_menu(self) -> None:
+        """It comes last, after the menus that other parts add."""
+        tell = partial(dialogs.tell, self._window)
         self.menu("&Help")
-        self.add("help", "&Mouse and Keys", self._show_help, "F1")
-        self.add("about", "&About siamtrack", partial(dialogs.tell, window, "siamtrack", ABOUT))
+        self.add("help", "&Mouse and Keys", partial(tell, "Mouse and keys", HELP), "F1")
+        self.add("about", "&About siamtrack", partial(tell, "siamtrack", ABOUT))
 
     def _add_file_menu(self) -> None:
         add, window, files = self.add, self._window, self._files
@@ -76,7 +78,7 @@ class Menus(Commands):
         add("folder", "Open &Image Folder…", files.choose_folder, "Ctrl+Shift+O")
         add(
             "camera",
-            "Open Ca&mera…",
+            "Open Camer&a…",
             files.choose_camera,
             "Ctrl+K",
             icon="camera",
@@ -92,7 +94,7 @@ class Menus(Commands):
         menu.addMenu(self.recent)
         menu.addSeparator()
         add("save", "&Save", files.save, Key.Save, "video", "save", "Save the project")
-        add("save as", "Save &As…", files.save_as, "Ctrl+Shift+S", "video")
+        add("save as", "Sa&ve As…", files.save_as, "Ctrl+Shift+S", "video")
         add(
             "relink",
             "Re&link Video…",
@@ -101,6 +103,8 @@ class Menus(Commands):
             tip="Point the project at a video that has moved",
         )
         menu.addSeparator()
+        add("import", "I&mport…", files.import_file, "Ctrl+I", "video")
+        add("import folder", "Import &Folder…", files.import_folder, needs="video")
         add(
             "export",
             "&Export…",
@@ -260,9 +264,6 @@ class Menus(Commands):
 
     def _to_keyframe(self, direction: int) -> None:
         here, target = self._document.playhead, self._document.selected
-        beyond = [key for key in target.keyframes if (key - here) * direction > 0] if target else []
-        if beyond:
-            self._video.seek(min(beyond, key=lambda key: abs(key - here)))
-
-    def _show_help(self) -> None:
-        dialogs.tell(self._window, "Mouse and keys", HELP)
+        keys = target.keyframes.frames[::direction] if target else np.zeros(0)
+        if len(beyond := keys[(keys - here) * direction > 0]):
+            self._video.seek(int(beyond[0]))

@@ -18,6 +18,7 @@ from siamtrack_gui.viewport import Viewport
 DARK_INK = QColor(*INK[::-1])
 SHADOW = faded(DARK_INK, 150)
 TRAIL_SHADE = 12  # frames drawn in each shade
+LABEL_ROWS = 3  # any further from its box, a label would seem to be another's
 HEAT_DETAIL = 6  # scores are smoothed before they are coloured
 
 Carry = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
@@ -40,10 +41,10 @@ class Overlay:
         self.painter.drawImage(self.view.rect(heat_map.region), image_of(heat_colours(smooth)))
         self.painter.restore()
 
-    def mask(self, target: Target, mask: np.ndarray) -> None:
+    def mask(self, colour: QColor, mask: np.ndarray) -> None:
         x, y, w, h = cv2.boundingRect(mask.view(np.uint8))
         if w and h:
-            tint = faded(colour_of(target, True), round(255 * MASK_OPACITY)).rgba()
+            tint = faded(colour, round(255 * MASK_OPACITY)).rgba()
             pixels = (mask[y : y + h, x : x + w] * np.uint32(tint)).view(np.uint8).reshape(h, w, 4)
             self.painter.drawImage(self.view.rect(Box(x, y, w, h)), image_of(pixels))
 
@@ -100,6 +101,21 @@ class Overlay:
         for place in places:
             self.painter.drawRect(QRectF(place - QPointF(half, half), place + QPointF(half, half)))
 
+    def ring(self, centre: QPointF, radius: float) -> None:
+        self.painter.setBrush(Qt.BrushStyle.NoBrush)
+        for each in (pen(SHADOW, 3), pen("white")):
+            self.painter.setPen(each)
+            self.painter.drawEllipse(centre, radius, radius)
+
+    def click(self, centre: QPointF, inside: bool) -> None:
+        """A plus on white, or a minus on black."""
+        paper, ink = (QColor("white"), DARK_INK)[:: 1 if inside else -1]
+        self.painter.setPen(pen(ink, 1.3))
+        self.painter.setBrush(paper)
+        self.painter.drawEllipse(centre, 6, 6)
+        for arm in (QPointF(3.5, 0), QPointF(0, 3.5))[: 1 + inside]:
+            self.painter.drawLine(centre - arm, centre + arm)
+
     def dragged(self, box: Box, colour: QColor) -> None:
         rect = self.view.rect(box)
         self.painter.fillRect(rect, faded(colour, 36))
@@ -114,7 +130,8 @@ class Overlay:
         text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, 260)
         width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
         above, below = beside.top() - height - 6, beside.bottom() + 6
-        rows = [above, below, above - height - 2, below + height + 2]
+        steps = range(0, LABEL_ROWS * (height + 2), height // 2 + 1)
+        rows = [row for step in steps for row in (above - step, below + step)]
         for top in [row for row in rows if 0 <= row <= bounds.bottom() - height] or [6]:
             for left in (beside.left() - 1, beside.right() + 1 - width):
                 rect = QRectF(max(min(left, bounds.right() - width), 0), top, width, height)

@@ -17,9 +17,9 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from siamtrack.projects.target import Target
+from siamtrack.projects.target import MASK_HEAD, PRECISE, Target
 from siamtrack.settings import HEADS, Settings
-from siamtrack_gui.document import MASK_HEAD, Document
+from siamtrack_gui.document import Document
 from siamtrack_gui.painting import image_of
 from siamtrack_gui.plot import PositionPlot
 from siamtrack_gui.target_list import TargetList
@@ -106,9 +106,8 @@ class Panel(QWidget):
     def _fill(self) -> None:
         shown = self.document.selected or self.document.template
         self.label.setText(shown.label)
-        precise = shown.mode == "precise"  # it gives masks with any head
-        self.shape.show_choice("mask" if precise or shown.head == MASK_HEAD else "box")
-        self.shape.buttons["box"].setEnabled(not precise)
+        self.shape.show_choice("mask" if shown.gives_masks else "box")
+        self.shape.buttons["box"].setEnabled(shown.mode != PRECISE)  # it gives both
         self.mode.show_choice(shown.mode)
         self._about_mode.setText(MODES[shown.mode])
         self.head.setCurrentText(shown.head)
@@ -136,13 +135,13 @@ class Panel(QWidget):
     def _on_shape(self, shape: str) -> None:
         def change(target: Target) -> Target:
             if shape == "mask":
-                return target.with_head(MASK_HEAD)
+                return target.giving_masks()
             return target.with_head(Settings.head) if target.head == MASK_HEAD else target
 
         self.document.choose("Change Shape", change)
 
     def _on_mode(self, mode: str) -> None:
-        if mode != "precise" or self._model_ready():
+        if mode != PRECISE or self._model_ready():
             self.document.choose("Change Mode", lambda target: target.with_mode(mode))
         self._fill()
 

@@ -48,7 +48,7 @@ class Status(QStatusBar):
         self.pointer.clear()
         self.refresh()
 
-    def refresh(self) -> None:
+    def refresh(self, advice: str = "") -> None:
         progress = self._session.progress if self._session else None
         self._bar.setVisible(progress is not None)
         if progress:
@@ -57,7 +57,7 @@ class Status(QStatusBar):
             self._bar.setValue(done)
             self.doing.setText(f"{title}: {done:,} of {total:,} frames. Esc stops.")
         else:
-            self.doing.setText(_advice(self._session) if self._session else "")
+            self.doing.setText(advice or (_advice(self._session) if self._session else ""))
 
     def _show_rate(self) -> None:
         then, before = self._counted

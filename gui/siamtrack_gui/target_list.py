@@ -30,7 +30,7 @@ class TargetList(QTreeWidget):
         if header := self.header():
             header.setStretchLastSection(False)
             header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-            for column, longest in ((CLASS, "person"), (STATE, "not tracked")):
+            for column, longest in ((CLASS, "person"), (STATE, "interpolated")):
                 header.resizeSection(column, self.fontMetrics().horizontalAdvance(longest) + 14)
         self.itemDoubleClicked.connect(self.rename)
         self.itemChanged.connect(self._on_item_changed)
@@ -95,6 +95,8 @@ class TargetList(QTreeWidget):
             return "absent" if target.is_absent(index) else "not tracked"
         if index in target.keyframes:
             return "keyframe"
+        if any(index in stretch for stretch in target.interpolated):
+            return "interpolated"
         return "lost" if result.lost else "doubtful" if result.doubtful else f"{result.score:.0%}"
 
     def _on_selection_changed(self) -> None:

@@ -20,11 +20,17 @@ WORK_SECONDS, REST_SECONDS = 0.01, 0.001
 class Task(QDialog):
     """The work gets `progress`, to say how far it is and to hear of cancelling."""
 
-    def __init__(self, parent: QWidget, title: str, cancellable: bool = False) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        cancellable: bool = False,
+        counter: str = "frame {:,} of {:,}",
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("siamtrack")
         self.setMinimumWidth(400)
-        self.title = title
+        self.title, self._counter = title, counter
         self._count: tuple[int, int | None] = (0, None)
         self._next_rest = 0.0
         self._cancellable, self._cancelled = cancellable, threading.Event()
@@ -83,5 +89,5 @@ class Task(QDialog):
         done, total = self._count
         self._bar.setRange(0, total or 0)
         self._bar.setValue(done)
-        counted = f"{self.title}: frame {done:,} of {total:,}" if total else f"{self.title}…"
+        counted = self.title + (f": {self._counter.format(done, total)}" if total else "…")
         self._label.setText("Cancelling…" if self._cancelled.is_set() else counted)

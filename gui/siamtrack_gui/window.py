@@ -17,9 +17,11 @@ from siamtrack_gui.export_dialog import ExportDialog
 from siamtrack_gui.files import Files
 from siamtrack_gui.menus import Menus
 from siamtrack_gui.panel import Panel
+from siamtrack_gui.precise_model import PreciseModel
 from siamtrack_gui.sessions.video import VideoSession
 from siamtrack_gui.status import Status, banner
 from siamtrack_gui.timeline import Timeline
+from siamtrack_gui.tools.menu import ToolsMenu
 from siamtrack_gui.transport import Transport
 from siamtrack_gui.welcome import Welcome
 from siamtrack_gui.widgets import add_buttons, add_gap
@@ -34,11 +36,14 @@ class Window(QMainWindow):
         self.files = Files(self, document, preferences)
         self.canvas, self.timeline, self.status = Canvas(document), Timeline(document), Status()
         self.commands = commands = Menus(self, document, self.files, self.canvas, self.timeline)
-        self.panel = Panel(document, [commands["add"], commands["delete"]], lambda: True)
+        self.model = PreciseModel(self, document, preferences)
+        self.tools = ToolsMenu(document, self.canvas, commands, self.model)
+        self.panel = Panel(document, [commands["add"], commands["delete"]], self.model.ready)
         self.blur = BlurPreview(document, self.timeline)
         self.canvas.picture_of = self.blur.picture
         self.transport = Transport(document, commands)
         self.welcome = Welcome(commands["open"], commands["camera"], commands["demo"])
+        commands.add_help_menu()
         self._lay_out()
         self._connect()
         self.setAcceptDrops(True)
@@ -66,6 +71,8 @@ class Window(QMainWindow):
     def export(self) -> None:
         if isinstance(self.files.session, VideoSession):
             self.files.session.stop()
+        if self.model.lacking:
+            self.model.offer()
         self.document.revision += 1  # the export may track, so runs in hand are out of date
         dialog = ExportDialog(self, self.document, self.document.settings, self.blur.looks.chosen)
         dialog.exec()
@@ -108,7 +115,7 @@ class Window(QMainWindow):
 
     def _lay_out(self) -> None:
         commands = self.commands
-        self._tools = tools = QToolBar("Tools")
+        self._bar = tools = QToolBar("Tools")
         tools.setObjectName("main")
         tools.setMovable(False)
         tools.setIconSize(QSize(20, 20))
@@ -117,7 +124,11 @@ class Window(QMainWindow):
         tools.addSeparator()
         tools.addActions([commands["undo"], commands["redo"]])
         tools.addSeparator()
-        add_buttons(tools, {commands["fit"]: "Fit", commands["heat"]: "Heat map"})
+        tools.addActions([commands["fit"], commands["heat"]])
+        tools.addSeparator()
+        names = "box", "select", "brush", "eraser"
+        add_buttons(tools, {commands[name]: name.title() for name in names})
+        tools.addWidget(self.tools.size)
         add_gap(tools)
         add_buttons(tools, {commands["record"]: "Record", commands["export"]: "Export"})
         self.addToolBar(tools)
@@ -163,6 +174,8 @@ class Window(QMainWindow):
         files.session_changed.connect(self._on_session_changed)
         files.recent_changed.connect(self._show_recent)
         files.said.connect(self.status.say)
+        self.model.changed.connect(lambda: files.session.take_settings() if files.session else None)
+        self.canvas.tool_changed.connect(self._refresh)
         self.welcome.recent_chosen.connect(self.open)
         self.canvas.pressed.connect(lambda: files.session.hold() if files.session else None)
         self.canvas.released.connect(lambda: files.session.let_go() if files.session else None)
@@ -182,7 +195,7 @@ class Window(QMainWindow):
     def _on_session_changed(self) -> None:
         session = self.files.session
         self._pages.setCurrentWidget(self._workspace if session else self.welcome)
-        self._tools.setVisible(session is not None)
+        self._bar.setVisible(session is not None)
         self._below.setVisible(not self.document.live)
         self.commands["record"].setVisible(self.document.live)
         self.status.watch(session)
@@ -191,10 +204,16 @@ class Window(QMainWindow):
         self.timeline.fit()
         if session:
             session.changed.connect(self._refresh)
-            session.failed.connect(self.complain)
+            session.failed.connect(self._on_tracking_failed)
             self.canvas.setFocus()
             self._set_speed()
         self._refresh()
+
+    def _on_tracking_failed(self, message: str) -> None:
+        if self.model.lacking:
+            self.model.offer()
+        else:
+            self.complain(message)
 
     def _refresh(self) -> None:
         document, session = self.document, self.files.session
@@ -204,9 +223,11 @@ class Window(QMainWindow):
             name = path.name if path else session.source.name
         self.setWindowTitle(f"{name}[*] - siamtrack" if name else "siamtrack[*]")
         self.setWindowModified(document.unsaved)
-        self.canvas.set_banner(banner(document, session))
+        self.canvas.set_banner(
+            banner(document, session) if self.canvas.tool is self.canvas.box_tool else ""
+        )
         self.commands.refresh()
-        self.status.refresh()
+        self.status.refresh(self.canvas.tool.advice())
 
     def _seek(self, index: int) -> None:
         if isinstance(self.files.session, VideoSession):

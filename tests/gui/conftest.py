@@ -2,6 +2,17 @@ import pytest
 
 from siamtrack.media.demo import demo_clip, write_demo
 from tests.gui.user import CLIP, User
+from tests.projects.scenes import use_script, write_clip
+
+
+@pytest.fixture
+def script(monkeypatch):
+    return use_script(monkeypatch)
+
+
+@pytest.fixture
+def squares(tmp_path):
+    return write_clip(tmp_path / "squares.mp4")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """Doubt, overlaps and jumps in the app, on a scripted tracker."""
 
-import pytest
 from PyQt6.QtGui import QColor
 
 from siamtrack.projects.track import stretches
@@ -9,17 +8,7 @@ from siamtrack_gui.target_list import STATE
 from siamtrack_gui.theme import colours
 from siamtrack_gui.timeline import LANE, RULER
 from tests.gui.user import SHIFT, User, press_button
-from tests.projects.scenes import BLUE, FRAMES, RED, truth, use_script, write_clip
-
-
-@pytest.fixture
-def script(monkeypatch):
-    return use_script(monkeypatch)
-
-
-@pytest.fixture
-def squares(tmp_path):
-    return write_clip(tmp_path / "squares.mp4")
+from tests.projects.scenes import BLUE, FRAMES, RED, truth
 
 
 def doubted(user):

@@ -15,8 +15,9 @@ from siamtrack_gui.window import Window
 
 CLIP = 90, (480, 270)
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-SHIFT = Qt.KeyboardModifier.ShiftModifier
-PATIENCE = 60
+SHIFT, CTRL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+RIGHT = Qt.MouseButton.RightButton
+PATIENCE = 15
 
 
 def mouse(widget, kind, point, button=LEFT, modifiers=NONE):
@@ -111,6 +112,30 @@ class User:
     def draw(self, box, **options):
         rect = self.canvas.view.rect(box)
         drag(self.canvas, rect.topLeft(), rect.bottomRight(), **options)
+        self.settle()
+
+    def stroke(self, start, end, **options):
+        """Between two points of the picture."""
+        drag(
+            self.canvas, *(self.canvas.view.to_canvas(QPointF(*p)) for p in (start, end)), **options
+        )
+        self.until(lambda: not self.window.tools.click.waiting)
+        self.settle()
+
+    def click(self, point, **options):
+        self.stroke(point, point, **options)
+
+    def click_row(self, row, modifiers=NONE):
+        targets = self.window.panel.list
+        place = targets.visualItemRect(targets.topLevelItem(row)).center()
+        QTest.mouseClick(targets.viewport(), LEFT, modifiers, place)
+
+    def pick(self, text):
+        """From the context menu that is open."""
+        menu = QApplication.activePopupWidget()
+        (action,) = [a for a in menu.actions() if a.text().replace("&", "") == text]
+        assert action.isEnabled()
+        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
         self.settle()
 
     def on_timeline(self, frame, y=10):

@@ -30,6 +30,10 @@ class Session(QObject):
     def let_go(self) -> None:
         """The mouse is up again."""
 
+    def take_settings(self) -> None:
+        """For tracking that starts from now on."""
+        self._worker.settings = self.document.settings
+
     def detach(self) -> Callable[[], None]:
         """Stops touching the document, and gives the slow part of closing, for any thread."""
         self._closed = True

@@ -135,8 +135,8 @@ class VideoSession(Session):
         for before in (target for target in changed if target.id in boxed):
             states = before.columns(0, document.length).states
             known = np.flatnonzero((states != State.UNTRACKED) & (states != State.ABSENT))
-            span = self._spans.get(before.id, range(0))
-            ends = [*known[:1], *known[-1:], *span[:1], *span[-1:], *boxed[before.id].keyframes]
+            span, keys = self._spans.get(before.id, range(0)), boxed[before.id].keyframes.frames
+            ends = [*known[:1], *known[-1:], *span[:1], *span[-1:], keys[0], keys[-1]]
             self._spans[before.id] = range(int(min(ends)), int(max(ends)) + 1)
         self._halt()
         self._ask_for_exemplar()

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 
 from siamtrack import Tracker
 from siamtrack.media.sources import Source
 from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project import Project
 from siamtrack.projects.running import Step, check_project, run_project
-from siamtrack.projects.target import BACKWARD, FORWARD, Target
+from siamtrack.projects.target import BACKWARD, FAST, FORWARD, Target
 from siamtrack.settings import Settings
 from siamtrack_gui.sessions.frame_store import FrameStore
 from siamtrack_gui.sessions.worker import Activity, Worker
@@ -88,7 +89,7 @@ class VideoWorker(Worker):
 
     def show_exemplar(self, target: Target, revision: int) -> None:
         index, box = next(iter(target.keyframes.items()))
-        tracker = Tracker.from_settings(target.settings(self.settings))
+        tracker = Tracker.from_settings(replace(target.settings(self.settings), mode=FAST))
         tracker.init(self._store.get(index).image, box)
         with self.reporting() as update:
             if update.project is None or update.revision == revision:

@@ -31,6 +31,10 @@ class Tool(QObject):
         """What to do next, said over the picture."""
         return ""
 
+    def advice(self) -> str:
+        """What can be done, said in the status bar."""
+        return ""
+
     def cursor(self, pointer: Pointer) -> Qt.CursorShape:
         return Qt.CursorShape.CrossCursor
 

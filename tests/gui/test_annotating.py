@@ -1,0 +1,177 @@
+"""The annotator's job, on a scripted tracker."""
+
+import csv
+from itertools import combinations
+
+import numpy as np
+import pytest
+from PyQt6.QtCore import QPointF
+
+from siamtrack.geometry import Box
+from siamtrack.projects.project_file import load_project
+from siamtrack.projects.track import State
+from siamtrack_gui.overlay import Overlay
+from siamtrack_gui.target_list import CLASS, STATE
+from siamtrack_gui.timeline import LANE, RULER
+from tests.gui.test_whole_jobs import export
+from tests.gui.user import CTRL, RIGHT, SHIFT, drag, press_button, type_over
+from tests.projects.scenes import BLUE, FRAMES, RED, truth
+
+
+@pytest.fixture
+def two(user, script, squares):
+    user.drop(squares)
+    user.draw(truth(RED, 0))
+    user.draw(truth(BLUE, 0))
+    return user
+
+
+@pytest.fixture
+def tags(user, monkeypatch):
+    """Gives the text and place of each label on the picture."""
+    pills = []
+    monkeypatch.setattr(Overlay, "_pill", lambda _, text, rect, *__: pills.append((text, rect)))
+
+    def painted():
+        pills.clear()
+        user.canvas.grab()
+        return {text: rect for text, rect in pills if text != user.canvas.banner}
+
+    return painted
+
+
+def boxes(user):
+    return np.array([target.columns(0, FRAMES).boxes for target in user.document.targets])
+
+
+def path_of(colour):
+    return np.array([truth(colour, frame) for frame in range(FRAMES)], float)
+
+
+def column(user, number):
+    targets = user.window.panel.list
+    return [targets.topLevelItem(row).text(number) for row in range(targets.topLevelItemCount())]
+
+
+def test_import_track_swap_split_merge_interpolate_save_export(user, script, squares, tmp_path):
+    rows = [
+        (frame, name, *truth(colour if frame < 30 else RED + BLUE - colour, frame))
+        for frame in (0, 29, 30, 59)  # their labels change places at frame 30
+        for name, colour in (("red", RED), ("blue", BLUE))
+    ]
+    with (tmp_path / "labels.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("frame", "target", "x", "y", "w", "h"), *rows])
+    user.drop(squares)
+    with user.answering(tmp_path / "labels.csv"):
+        user.press("Ctrl+I")
+    assert [target.name for target in user.document.targets] == ["red", "blue"]
+    assert script.updates == []
+    user.press("T")
+    mixed, right = boxes(user), np.array([path_of(RED), path_of(BLUE)])
+    np.testing.assert_equal(mixed[0, 30:], right[1, 30:])
+
+    user.go_to(30)
+    user.click_row(0)
+    assert not user.window.commands["swap"].isEnabled()
+    user.click_row(1, CTRL)
+    user.click(truth(RED, 30).centre, button=RIGHT)
+    user.pick("Swap Two Targets from Here")
+    np.testing.assert_equal(boxes(user), right)
+    user.press("Ctrl+Z")
+    np.testing.assert_equal(boxes(user), mixed)
+    user.press("Ctrl+Y")
+    np.testing.assert_equal(boxes(user), right)
+
+    user.go_to(40)
+    user.click(truth(RED, 40).centre)
+    user.press("Shift+J")
+    assert column(user, STATE) == ["absent", "90%", "keyframe"]
+    user.click_row(1, CTRL)
+    user.press("J")
+    assert "differ" in user.message()
+    user.click_row(2)
+    user.click_row(0, CTRL)
+    user.press("J")
+    np.testing.assert_equal(boxes(user), right)
+
+    user.go_to(10)
+    user.draw(Box(30, 36, 20, 20), modifiers=SHIFT)
+    user.press("Shift+I")  # back to the keyframe before
+    assert user.target.interpolated == (range(11),)
+    user.go_to(5)
+    assert user.document.result(user.target).box == (20, 26, 20, 20)
+    assert column(user, STATE)[0] == "interpolated"
+
+    with user.answering(tmp_path / "job.json"):
+        user.press("Ctrl+S")
+    saved = load_project(tmp_path / "job.json").targets
+    np.testing.assert_equal([target.columns(0, FRAMES).boxes for target in saved], boxes(user))
+    export(user, "csv", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open() as file:
+        written = {(row["target"], row["frame"]): row for row in csv.DictReader(file)}
+    assert [float(written["red", frame]["y"]) for frame in ("5", "50")] == [26, 16]
+
+    user.click((20, 26), button=RIGHT)
+    user.pick("Track Between Keyframes")
+    assert user.target.columns(5, 6).states[0] == State.TRACKED
+
+
+def test_a_file_that_cannot_be_imported_changes_nothing(two, tmp_path):
+    (tmp_path / "bad.xml").write_text("<annotations>")
+    before = two.document.targets
+    with two.answering(tmp_path / "bad.xml"):
+        two.press("Ctrl+I")
+    assert "bad.xml" in two.message()
+    assert two.document.targets == before
+
+
+def test_a_class_shows_and_goes_to_the_selected_targets_and_new_ones(two, tags):
+    type_over(two.window.panel.label, "car")
+    two.draw(Box(90, 50, 20, 20))
+    assert column(two, CLASS) == ["object", "car", "car"]
+    assert set(tags()) == {"◆ target 1", "◆ target 2 · car", "◆ target 3 · car"}
+    two.click(truth(RED, 0).centre)
+    two.click(truth(BLUE, 0).centre, modifiers=CTRL)
+    type_over(two.window.panel.label, " ")
+    assert "empty" in two.message()
+    type_over(two.window.panel.label, "bus")
+    assert column(two, CLASS) == ["bus", "bus", "car"]
+
+
+def test_commands_go_to_every_selected_target_as_one_edit(two):
+    two.draw(Box(90, 50, 20, 20))
+    lane = two.on_timeline(30, RULER + LANE / 2)
+    drag(two.window.timeline.surface, lane, lane, modifiers=CTRL)
+    assert two.document.chosen_ids == (3, 1) and two.document.playhead == 0
+    assert len(two.window.panel.list.selectedItems()) == 2
+    press_button(two.window.panel, "Mask")
+    assert [target.gives_masks for target in two.document.targets] == [True, False, True]
+    drag(two.window.timeline.surface, lane, lane, button=RIGHT)
+    two.pick("Mark Absent")
+    assert [target.is_absent(30) for target in two.document.targets] == [True, False, True]
+    two.press("Ctrl+A")
+    two.press("Del")
+    assert two.document.targets == ()
+    two.press("Ctrl+Z")
+    assert len(two.document.targets) == 3
+
+
+def test_name_tags_do_not_cover_each_other(two, tags):
+    for step in range(4):
+        two.press("N")
+        two.draw(Box(90 + step, 50 + step, 6, 6))
+    places = tags().values()
+    assert len(places) == 6
+    assert not any(one.intersects(other) for one, other in combinations(places, 2))
+
+
+def test_new_lanes_leave_the_picture_and_the_timelines_height_alone(two):
+    timeline, low = two.window.timeline, two.window.timeline.height()
+    handle = timeline.parent().parent().handle(1)
+    drag(handle, QPointF(50, 1), QPointF(50, -80))
+    two.until(lambda: timeline.height() > low + 50)
+    before = two.canvas.view, timeline.height()
+    for _ in range(8):
+        two.press("N")
+    two.qtbot.wait(10)
+    assert (two.canvas.view, timeline.height()) == before
