@@ -8,7 +8,7 @@ import numpy as np
 
 from siamtrack.media.frames import Frame, Frames
 
-FRAMES_AHEAD = 3
+FRAMES_AHEAD = 2
 LARGEST_REUSED = 30 << 20  # bytes
 
 

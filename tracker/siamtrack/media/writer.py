@@ -1,6 +1,7 @@
 """Writing a video file, with the timing, colours and sound of its source."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from fractions import Fraction
@@ -18,10 +19,11 @@ from siamtrack.media.images import IMAGE_SUFFIXES
 from siamtrack.media.quality import DEFAULT_QUALITY
 from siamtrack.media.sound import Sound
 from siamtrack.media.video.file import VideoFile
-from siamtrack.media.video.recent import RecentPictures
+from siamtrack.media.video.recent import recent_picture
 from siamtrack.media.yuv import YuvConverter
 
 TICKS = 120_000  # a second; whole ticks for 24, 25, 30 and 60 fps and for their NTSC forms
+MOST_THREADS = 4  # each has buffers of its own
 
 
 class VideoWriter:
@@ -59,7 +61,6 @@ class VideoWriter:
         with self._reporting(), ExitStack() as stack:
             if audio_from and _is_video(origin := Path(audio_from)):
                 self._source = source = stack.enter_context(VideoFile(origin, quiet=True))
-                self._recent = stack.enter_context(closing(RecentPictures(origin)))
                 self._yuv = YuvConverter(encoding.layout, source.converter, source.picture(0))
             name, options = CONTAINERS[self.path.suffix.lower()]
             self._output = stack.enter_context(
@@ -71,8 +72,8 @@ class VideoWriter:
             self._output.start_encoding()
             self._stack = stack.pop_all()
 
-    def write(self, image: np.ndarray, time: float) -> None:
-        """Adds an image at the source's `time`."""
+    def write(self, image: np.ndarray, time: float, original: np.ndarray | None = None) -> None:
+        """Adds an image at the source's `time`. The frame as read, `original`, saves some work."""
         width, height = self.size
         if image.shape != (height, width, self._channels):
             found = "x".join(map(str, image.shape[1::-1] + image.shape[2:]))
@@ -81,7 +82,8 @@ class VideoWriter:
         if image.dtype != np.uint8:
             raise OutputError(f"cannot write {self.path}: a frame holds {image.dtype}, not uint8")
         self._index = self._index_at(time)
-        picture = self._yuv(image, self._original() if self._yuv.wants_picture(image) else None)
+        decoded = self._decoded() if self._yuv.wants_picture(image) else None
+        picture = self._yuv(image, decoded, original)
         with self._reporting():
             if self._start is None:
                 self._start = time - (self._sound.lead if self._sound and self._index == 0 else 0)
@@ -134,6 +136,7 @@ class VideoWriter:
             self._yuv.tags
         )
         context.thread_type = "SLICE"  # frame threads would each hold frames of their own
+        context.thread_count = min(os.cpu_count() or 1, MOST_THREADS)
         return stream
 
     def _index_at(self, time: float) -> int | None:
@@ -144,9 +147,9 @@ class VideoWriter:
         starts = abs(self._source.time_of(index) - time) <= TIME_TOLERANCE
         return index if starts and self._source.frame_index.has(index) else None
 
-    def _original(self) -> av.VideoFrame | None:
+    def _decoded(self) -> av.VideoFrame | None:
         if self._source and self._index is not None:
-            if picture := self._recent.get(self._index):
+            if picture := recent_picture(self._source.path, self._index):
                 self._source.release_decoder()
                 return picture
             with suppress(InputError):

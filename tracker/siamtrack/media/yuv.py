@@ -1,5 +1,6 @@
 """From BGR images to the encoder's YUV, so that a written video looks as its source does."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import av
@@ -26,6 +27,7 @@ RESERVED_TAGS = (0, 3)
 PRORES_LAYOUT = "yuva444p10le"
 TEN_BIT_ALPHA = np.linspace(0, 1023, 256).round().astype(np.uint16)
 BIAS_INTERVAL = 30  # frames between measurements
+BAND = 128  # rows; the working copies of so few stay small, and in the cache
 Window = tuple[slice, slice]
 
 
@@ -56,30 +58,41 @@ class YuvConverter:
             self.tags = self.tags._replace(range=ColorRange.MPEG)
         self._matrix = _to_yuv(self._read_as, self.tags.range == ColorRange.JPEG)
         self._bias, self._count = np.zeros(3), 0
+        self._result: av.VideoFrame | None = None
 
     def wants_picture(self, image: np.ndarray) -> bool:
         """Whether the next call has a use for the source's picture."""
         return self._source is not None and (self._fits(image) or self._bias_is_due)
 
-    def __call__(self, image: np.ndarray, picture: av.VideoFrame | None) -> av.VideoFrame:
-        """An odd width or height grows by one repeated pixel."""
+    def __call__(
+        self, image: np.ndarray, picture: av.VideoFrame | None, shown: np.ndarray | None = None
+    ) -> av.VideoFrame:
+        """The next call overwrites the result. `shown` is `picture` as it was read, if at hand.
+
+        An odd width or height grows by one repeated pixel.
+        """
         source, fits, image = self._source, self._fits(image), _even(image)
-        result = av.VideoFrame(image.shape[1], image.shape[0], self._layout)
+        result = self._result = self._result or av.VideoFrame(*image.shape[1::-1], self._layout)
+        result.make_writable()  # in case the encoder still holds it
         result.colorspace, result.color_primaries, result.color_trc, result.color_range = self.tags
         planes = planes_of(result)
         copied = False
         if source and picture and source.keeps_colours(picture):
-            shown = source(picture)
+            shown = source(picture) if shown is None else shown
             if self._bias_is_due:
                 self._bias = _bias_of(source, picture, shown)
             if copied := fits:
                 self._copy(source, picture, planes)
-                self._convert_changes(image, _even(shown), planes)
+                shown = _even(shown)
+                for rows, parts in _bands(planes):
+                    self._convert_changes(image[rows], shown[rows], parts)
         if image.shape[2] == 4:
-            self._convert_with_alpha(image, planes)
+            for rows, parts in _bands(planes):
+                self._convert_with_alpha(image[rows], parts)
         elif not copied:
-            for plane, values in zip(planes, self._convert(image), strict=True):
-                plane[:] = values
+            for rows, parts in _bands(planes):
+                for part, values in zip(parts, self._convert(image[rows]), strict=True):
+                    part[:] = values
         self._count += 1
         return result
 
@@ -137,6 +150,14 @@ class YuvConverter:
         yuv = cv2.transform(image, matrix)
         small = cv2.resize(yuv, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         return [cv2.extractChannel(yuv, 0), *cv2.split(small)[1:]]
+
+
+def _bands(planes: list[np.ndarray]) -> Iterator[tuple[slice, list[np.ndarray]]]:
+    """Some rows of the image at a time, with each plane's part of them."""
+    height = len(planes[0])
+    for top in range(0, height, BAND):
+        ends = [(plane, np.array([top, top + BAND]) * len(plane) // height) for plane in planes]
+        yield slice(top, top + BAND), [plane[first:last] for plane, (first, last) in ends]
 
 
 def _set_pixels(image: np.ndarray) -> tuple[Window, Window] | None:

@@ -84,7 +84,7 @@ class VideoSink(_EffectSink):
         drawn = self._renderer.draw(row.image, row)
         self._whole = False
         self._encoder = self._encoder or self._open_encoder()
-        self._encoder.write(drawn, row.time)
+        self._encoder.write(drawn, row.time, row.image)
         self._whole = True
 
     def finish(self, stop: int) -> None:

@@ -13,10 +13,10 @@ from siamtrack.media.ahead import read_ahead
 from siamtrack.media.containers import check_memory, open_file, video_stream
 from siamtrack.media.frames import TIME_TOLERANCE, Frame, Frames, Source, checked_time
 from siamtrack.media.pictures import Converter
-from siamtrack.media.video import recent
 from siamtrack.media.video.damage import Losses
 from siamtrack.media.video.decoder import Decoder, Pictures, first_picture
 from siamtrack.media.video.index import FrameIndex
+from siamtrack.media.video.recent import RecentPictures
 from siamtrack.tracking.frames import sample_indices
 
 BACKWARD_BYTES = 72 << 20  # decoded pictures held while reading backward
@@ -72,7 +72,7 @@ class VideoFile(Source):
 
     def frames(self, start: int = 0, stop: int | None = None) -> Frames:
         self._check(start)
-        return self._read(self._forward(start, stop))
+        return self._sharing(start, stop)
 
     def frames_backward(self, start: int, stop: int = -1) -> Frames:
         if start > stop:
@@ -136,13 +136,17 @@ class VideoFile(Source):
             self._warn_of_size(f"frame {index} of {self.name}", (picture.width, picture.height))
         return Frame(index, self.time_of(index), convert(picture))
 
-    def _forward(self, start: int, stop: int | None) -> Frames:
+    def _sharing(self, start: int, stop: int | None) -> Frames:
+        with closing(RecentPictures(self.path)) as recent:
+            yield from self._read(self._forward(start, stop, recent))
+
+    def _forward(self, start: int, stop: int | None, recent: RecentPictures) -> Frames:
         convert = self.converter.for_another_thread()
         with closing(self._open_decoder()) as decoder:
             count = None if stop is None else max(0, stop - start)
             for index, picture in islice(self._pictures(decoder, start), count):
                 frame = self._frame(index, picture, convert)
-                recent.offer(self.path, index, picture)
+                recent.add(index, picture)
                 yield frame
 
     def _backward(self, start: int, stop: int) -> Frames:

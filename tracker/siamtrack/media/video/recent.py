@@ -1,4 +1,4 @@
-"""The pictures last decoded from a file, kept while a writer wants them, to decode each once."""
+"""The pictures that readers last decoded, so that a writer need not decode them again."""
 
 import threading
 from collections import deque
@@ -10,29 +10,30 @@ import av
 from siamtrack.media.ahead import FRAMES_AHEAD
 
 _lock = threading.Lock()
-_listeners: WeakSet["RecentPictures"] = WeakSet()
+_readers: WeakSet["RecentPictures"] = WeakSet()
 
 
 class RecentPictures:
+    """One reader's: those that wait in its queue, and one at each end of that."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.pictures: deque[tuple[int, av.VideoFrame]] = deque(maxlen=FRAMES_AHEAD + 3)
+        self.pictures: deque[tuple[int, av.VideoFrame]] = deque(maxlen=FRAMES_AHEAD + 2)
         with _lock:
-            _listeners.add(self)
+            _readers.add(self)
 
-    def get(self, index: int) -> av.VideoFrame | None:
+    def add(self, index: int, picture: av.VideoFrame) -> None:
+        """The reader has finished with it: converting a picture changes its tags for a moment."""
         with _lock:
-            return next((picture for number, picture in self.pictures if number == index), None)
+            self.pictures.append((index, picture))
 
     def close(self) -> None:
         with _lock:
-            _listeners.discard(self)
+            _readers.discard(self)
             self.pictures.clear()
 
 
-def offer(path: Path, index: int, picture: av.VideoFrame) -> None:
-    """The caller has finished with the picture: converting one changes its tags for a moment."""
+def recent_picture(path: Path, index: int) -> av.VideoFrame | None:
     with _lock:
-        for listener in _listeners:
-            if listener.path == path:
-                listener.pictures.append((index, picture))
+        held = (item for reader in _readers if reader.path == path for item in reader.pictures)
+        return next((picture for number, picture in held if number == index), None)
