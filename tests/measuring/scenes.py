@@ -1,5 +1,6 @@
 """A wall with a ball thrown along it, filmed by a pinhole camera that can turn and zoom."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -7,6 +8,8 @@ import numpy as np
 
 from siamtrack.geometry import Box
 from siamtrack.media.writer import VideoWriter
+from siamtrack.projects.project import Project
+from siamtrack.tracking.result import Result
 
 SIZE = 640, 360
 WALL = 2400, 1000
@@ -14,6 +17,7 @@ FOCAL = 700.0  # pixels
 PIXELS = 110.0  # to the metre, on the wall
 G = 9.81
 RADIUS = 15
+MARKS = np.array([(1250, 400), (1250 + PIXELS, 400)])  # on the wall, a metre apart
 
 
 @cache
@@ -92,8 +96,32 @@ def write_throw(path, view_at, times, playback=1.0, scene=None):
 
 def two_metres(view):
     """The ends of a level line on the wall, in the picture."""
-    return seen(view, np.divide(WALL, 2) + [(-PIXELS, 100), (PIXELS, 100)])
+    return seen(view, np.add(np.divide(WALL, 2), [(-PIXELS, 100), (PIXELS, 100)]))
 
 
 def listed(values):
     return ",".join(f"{value:.3f}" for value in np.ravel(values))
+
+
+def tracked(video, *tracks, doubtful=()):
+    """A project whose targets a, b and c were tracked to these boxes. None is lost."""
+    project = Project.create(video)
+    for number, boxes in enumerate(tracks, 1):
+        project = project.add_target("abc"[number - 1]).with_keyframe(number, 0, boxes[0])
+        target = project.target(number)
+        track = target.track
+        for frame, box in enumerate(boxes):
+            result = Result(Box(*box or boxes[0]), 0.9, box is None, doubtful=frame in doubtful)
+            track = track.written(frame, result, 0)
+        project = project.with_target(replace(target, track=track, pending=frozenset()))
+    return project
+
+
+def read_table(source):
+    """From a path or from text; an empty cell is NaN."""
+    lines = source.splitlines() if isinstance(source, str) else source
+    kinds = {"target": "U40"}
+    rows = np.loadtxt(lines, str, delimiter=",", quotechar='"', encoding="utf-8")
+    return {
+        c[0]: np.where(c[1:] == "", "nan", c[1:]).astype(kinds.get(c[0], float)) for c in rows.T
+    }

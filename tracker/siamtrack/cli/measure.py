@@ -123,7 +123,7 @@ def command(
             drawn_on = first_frame(parse_moment(scale_frame or "0"), source)
             first = first_frame(parse_moment(start), source)
             stop = stop_frame(parse_moment(end) if end else None, source, first)
-        frames = range(project.video.length)[first:stop]
+        frames, (width, height) = range(project.video.length)[first:stop], project.video.size
         given: dict[str, Any] = {
             "tilt": tilt,
             "unit": unit and units.parse_unit(unit),
@@ -135,6 +135,8 @@ def command(
         }
         if (text := scale or plane) is not None:
             points, lengths = units.parse_scale(text, 2 if scale else 4)
+            if scale and not all(0 <= x <= width and 0 <= y <= height for x, y in points):
+                raise InputError(f"the scale's line leaves the picture, which is {width}x{height}")
             given |= {"points": points, "lengths": lengths, "frame": drawn_on}
         if origin is not None:
             given |= {"origin": units.parse_point(origin, "the origin"), "origin_frame": drawn_on}
@@ -150,8 +152,7 @@ def command(
 
         with watching("Estimating the camera's motion") as progress:
             kinematics = Kinematics(project, frames, progress)
-        series = [*map(kinematics.motion, targets), *map(kinematics.between, groups)]
-        report = Report(kinematics, series)
+        report = Report(kinematics, targets, groups)
         report.check()
         if save:
             save_project(project, path, claim)

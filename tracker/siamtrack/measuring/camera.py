@@ -36,11 +36,13 @@ class PathCache:
 
     def _read(self, project: Project, frames: range, progress: Progress) -> Frames:
         progress.advance(frames.start - self._start, frames.stop - self._start)
-        with project.video.open() as source:
-            with closing(source.frames(frames.start, frames.stop)) as pictures:
-                for frame in pictures:
-                    yield frame
-                    progress.advance(frame.index - self._start, frames.stop - self._start)
+        with (
+            project.video.open() as source,
+            closing(source.frames(frames.start, frames.stop)) as pictures,
+        ):
+            for frame in pictures:
+                yield frame
+                progress.advance(frame.index - self._start, frames.stop - self._start)
 
 
 def frames_needed(project: Project, frames: range) -> range:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from siamtrack.errors import InputError
-from siamtrack.measuring.quantities import PLOTS, TIME, Series, axis_label
+from siamtrack.measuring.quantities import PLOTS, TIME, Series, axis_label, limits
 from siamtrack.media.drawing import target_colour
 
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -50,10 +50,12 @@ def write_figure(
         figure = Figure(size, 150, layout="constrained")
         lines, clock = {}, None
         for place, (x, y) in enumerate(panels, 1):
-            axes = figure.add_subplot(down, across, place, sharex=clock if x == TIME else None)
+            cells = place, down * across if place == len(panels) else place
+            axes = figure.add_subplot(down, across, cells, sharex=clock if x == TIME else None)
             axes.set(xlabel=axis_label(x, unit), ylabel=axis_label(y, unit))
             if x == TIME:
                 clock = axes
+                axes.set_ylim(*limits(y, series))
             else:
                 axes.set_aspect("equal", "datalim")
             for each in (each for each in series if y in each.values):

@@ -1,6 +1,6 @@
 """The motion of targets in the scene."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from siamtrack.measuring.coordinates import Coordinates
 from siamtrack.measuring.derivatives import derivatives
 from siamtrack.measuring.quantities import TIME, Series
 from siamtrack.measuring.timing import frame_interval, real_times, timestamps, usual_window
-from siamtrack.projects.calibration import BOTTOM, FIXED
+from siamtrack.projects.calibration import AUTO, BOTTOM, FIXED
 from siamtrack.projects.progress import UNWATCHED, Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.review import describe_stretches
@@ -18,6 +18,7 @@ from siamtrack.projects.track import Columns, State, stretches
 from siamtrack.tracking.camera_motion.path import UNKNOWN
 
 LEAST_CORRECTION = 0.05  # of a box's size
+MOST_STRETCH = 2  # as after a turn of 60 degrees, where any error is magnified four times
 
 
 class Kinematics:
@@ -87,7 +88,8 @@ class Kinematics:
             rates, _ = derivatives(values[TIME], angles, self.window, broken)
             values["angular_velocity"] = rates[:, 0]
         name = " - ".join(target.name for target in targets)
-        return Series(name, targets[1].id, frames, values, sum(notes, ()))
+        apart = (f"{name} is not measured: they have no frame in common.",)
+        return Series(name, targets[1].id, frames, values, sum(notes, ()) if frames else apart)
 
     def _extent(self, targets: Sequence[Target]) -> range:
         """From the first to the last frame on which they all have a box."""
@@ -113,23 +115,41 @@ class Kinematics:
             if left_out:
                 measured[flags] = False
 
+        if not frames:
+            notes.append(f"{target.name} is not measured: it has no box.")
         note(~columns.visible, "it has no box")
         note(columns.doubtful, "its track is doubtful", not calibration.keep_doubtful)
-        if (path := self._path) and self.moving:
-            reference = self.coordinates.reference
-            unknown = ~path.links(numbers, reference)
-            note(unknown, f"the camera's motion from frame {reference} could not be estimated")
-            text = "the camera's motion is doubtful, as the background does not move as one"
-            note(path.doubtful[numbers], text, not calibration.keep_doubtful)
-        elif path:
-            text = "the background is too plain to check that the camera is fixed"
-            note(path.shots[numbers] == UNKNOWN, text, False)
+        for fault in self._camera_faults(points, numbers):
+            note(*fault)
         note(np.isnan(places[:, 0]), "it is beyond the horizon of the scale's plane")
         cut_off = ((corners <= 0) | (corners + sizes >= self._video.size)).any(1)
         note(cut_off, "it reaches the edge of the picture", False)
         note(columns.states == State.INTERPOLATED, "its boxes are interpolated", False)
         places[~measured] = np.nan
         return places, _corrections(columns, points), tuple(notes)
+
+    def _camera_faults(
+        self, points: np.ndarray, frames: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, str, bool]]:
+        """The rows that each affects, its cause, and whether they are left out."""
+        path, reference, calibration = self._path, self.coordinates.reference, self.calibration
+        if path is None:
+            return
+        if not self.moving:
+            plain = path.shots[frames] == UNKNOWN
+            yield plain, "the background is too plain to check that the camera is fixed", False
+            return
+        advice = " (if it is fixed, set it so)" if calibration.camera == AUTO else ""
+        text = f"the camera's motion from frame {reference} could not be estimated{advice}"
+        yield ~path.links(frames, reference), text, True
+        text = f"the camera's motion is doubtful, as the background does not move as one{advice}"
+        yield path.doubtful[frames], text, not calibration.keep_doubtful
+        if len(calibration.points) < 4:  # lengths are on the plane that faces the reference frame
+            turned = ~(path.stretch(points, frames, reference) < MOST_STRETCH)
+            yield turned, f"the camera has turned too far from frame {reference}", True
+        doubts = path.doubtful.cumsum()
+        text = f"the camera's motion was doubtful on the way from frame {reference}"
+        yield doubts[frames] != doubts[reference], text, False
 
 
 def _corrections(columns: Columns, points: np.ndarray) -> np.ndarray:

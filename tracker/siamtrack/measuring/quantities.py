@@ -1,5 +1,6 @@
 """What is measured, in which unit, and what is plotted together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,8 @@ QUANTITIES = {
     "angular_velocity": ("Angular velocity", "°/s"),
 }
 TIME = "time"
+# Scaled to itself, a steady component would show only its noise. These share a range, with 0 in it.
+SAME_RANGE = [("vx", "vy"), ("ax", "ay"), ("speed",), ("angular_velocity",)]
 # Each plot's panels, as the quantities across and up.
 PLOTS = {
     "position": [(TIME, "x"), (TIME, "y")],
@@ -41,6 +44,17 @@ class Series:
     frames: range
     values: dict[str, np.ndarray]  # by quantity, and TIME; a row for each of `frames`
     notes: tuple[str, ...] = ()  # what was left out, and why
+
+
+def limits(quantity: str, series: Sequence[Series]) -> tuple[float, float]:
+    """Of an axis that shows this quantity."""
+    group = next((group for group in SAME_RANGE if quantity in group), None)
+    ends = [0.0 if group else np.nan]
+    for values in (s.values[q] for s in series for q in group or [quantity] if q in s.values):
+        ends += [extreme.reduce(values, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+    low, high = np.nan_to_num([np.fmin.reduce(ends), np.fmax.reduce(ends)]).tolist()
+    margin = 0.05 * (high - low) if high - low > 1e-9 * (1 + abs(high)) else 1
+    return low - margin, high + margin
 
 
 def unit_of(quantity: str, length_unit: str) -> str:

@@ -1,7 +1,7 @@
 """Writing measurements, and saying what they show."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +11,22 @@ from siamtrack.files import replacing, writing
 from siamtrack.formats.registry import STANDARD_OUTPUT
 from siamtrack.measuring.figure import write_figure
 from siamtrack.measuring.kinematics import Kinematics
-from siamtrack.measuring.quantities import PLOTS, QUANTITIES, Series, unit_of
+from siamtrack.measuring.quantities import PLOTS, QUANTITIES, unit_of
 from siamtrack.measuring.table import write_table
 from siamtrack.projects.progress import UNWATCHED, Progress
+from siamtrack.projects.target import Target
 
 
 class Report:
-    def __init__(self, kinematics: Kinematics, series: Sequence[Series]) -> None:
-        self.kinematics, self.series = kinematics, series
+    def __init__(
+        self,
+        kinematics: Kinematics,
+        targets: Iterable[Target],
+        groups: Iterable[Sequence[Target]] = (),
+    ) -> None:
+        """Each of `groups` is two targets for a distance, or three for an angle."""
+        self.kinematics = kinematics
+        self.series = [*map(kinematics.motion, targets), *map(kinematics.between, groups)]
 
     @property
     def notes(self) -> list[str]:
@@ -42,6 +50,10 @@ class Report:
                     extremes = f"{number(values.min())} to {number(values.max())}"
                     text = number(values[-1]) if quantity == "distance" else extremes
                     parts.append(f"{QUANTITIES[quantity][0].lower()} {text} {unit}")
+            if "ax" in each.values and not np.isnan(each.values["ax"]).all():
+                means = (number(np.nanmean(each.values[name])) for name in ("ax", "ay"))
+                unit = unit_of("ax", self.kinematics.unit)
+                parts.append("mean acceleration ({}, {}) {}".format(*means, unit))
             if parts:
                 lines.append(f"{each.name}: {', '.join(parts).replace(' °', '°')}")
         return lines
@@ -59,7 +71,7 @@ class Report:
             write_figure(part, self.series, plots, self.kinematics.unit, self.kinematics.method)
 
 
-def number(value: float) -> str:
-    """Three or more significant digits, with no exponent."""
-    decimals = 2 - int(np.floor(np.log10(abs(value)))) if value else 0
+def number(value: float, digits: int = 3) -> str:
+    """At least this many significant digits, with no exponent."""
+    decimals = digits - 1 - int(np.floor(np.log10(abs(value)))) if value else 0
     return f"{value:z.{min(max(decimals, 0), 6)}f}"

@@ -37,18 +37,24 @@ def parse_length(text: str) -> tuple[float, str]:
     if not parts or _PART.sub("", text[:LONGEST]):
         raise InputError(f"a length is a number and a unit, such as 1.5m, not {text[:40]!r}")
     units = [parse_unit(unit) for _, unit in parts]
-    metres = 0.0
-    for (number, _), unit in zip(parts, units, strict=True):
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
-            readings = number.replace(",", ""), number.replace(",", ".")
-            raise InputError("{} is unclear: write {} or {}".format(number, *readings))
-        metres += float(number.replace(",", ".")) * METRES[unit]
-    return metres, units[0]
+    numbers = (parse_number(number, "a length") for number, _ in parts)
+    return sum(n * METRES[unit] for n, unit in zip(numbers, units, strict=True)), units[0]
 
 
 def format_length(metres: float, unit: str) -> str:
     number = f"{metres / METRES[unit]:.6f}".rstrip("0").rstrip(".")
     return f"{number} {unit}"
+
+
+def parse_number(text: str, what: str) -> float:
+    """One number, which may have a decimal comma."""
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number := text.strip()):
+        readings = number.replace(",", ""), number.replace(",", ".")
+        raise InputError("{} is unclear: write {} or {}".format(number, *readings))
+    try:
+        return float(number.replace(",", "."))
+    except ValueError:
+        raise InputError(f"{what} must be a number, not {text[:40]!r}") from None
 
 
 def parse_point(text: str, what: str) -> Point:

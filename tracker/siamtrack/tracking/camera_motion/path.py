@@ -41,6 +41,14 @@ class CameraPath:
         """Where the scenery at [..., 2] points of `frames` is in `others`; NaN where unknown."""
         return transform(self.between(frames, others), points)
 
+    def stretch(self, points: np.ndarray, frames: np.ndarray, other: int) -> np.ndarray:
+        """Length over width, on the `other` frame, of a small circle at each of [n, 2] points."""
+        around = points + np.array([(0, 0), (1, 0), (0, 1)])[:, None]
+        centre, right, below = self.carry(around, frames, other) @ (1, 1j)
+        # A linear map is a rotation plus a reflection, each with a scale of its own.
+        turn, mirror = (np.abs(right - centre + sign * (below - centre)) for sign in (-1j, 1j))
+        return (turn + mirror) / np.abs(turn - mirror)
+
 
 class PathEstimator:
     """Give it a video's frames in order, in one call or in many."""
