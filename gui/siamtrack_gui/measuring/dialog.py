@@ -90,7 +90,7 @@ class CalibrationDialog(QDialog):
             self.calibration,
             # What is shown is rounded, so a length that was left alone is not read back.
             lengths=tuple(
-                metres if text and field.text() == text else parse_length(field.text())[0]
+                metres if text and field.text() == text else parse_length(field.text())
                 for field, text, metres in before
             ),
             unit=self.unit.currentData(),

@@ -31,14 +31,12 @@ def parse_unit(text: str) -> str:
     raise InputError(f"{text[:40]!r} is not a unit of length: use {', '.join(METRES)}")
 
 
-def parse_length(text: str) -> tuple[float, str]:
-    """Metres, and the first unit typed, from such as `1.5m`, `150 cm`, `1,5 m` or `5ft 11in`."""
+def parse_length(text: str) -> float:
+    """Metres, from such as `1.5m`, `150 cm`, `1,5 m` or `5ft 11in`."""
     parts = _PART.findall(text[:LONGEST])
     if not parts or _PART.sub("", text[:LONGEST]):
         raise InputError(f"a length is a number and a unit, such as 1.5m, not {text[:40]!r}")
-    units = [parse_unit(unit) for _, unit in parts]
-    numbers = (parse_number(number, "a length") for number, _ in parts)
-    return sum(n * METRES[unit] for n, unit in zip(numbers, units, strict=True)), units[0]
+    return sum(parse_number(n, "a length") * METRES[parse_unit(unit)] for n, unit in parts)
 
 
 def format_length(metres: float, unit: str) -> str:
@@ -75,10 +73,10 @@ def parse_scale(text: str, corners: int) -> tuple[tuple[Point, ...], tuple[float
     # In `10,20,30,40,50,1m`, there may as well be a number too many as a decimal comma.
     if len(sides) != corners // 2 or (";" not in text and re.search(r"\d,\d", rest)):
         raise fault
-    last, unit = parse_length(sides[-1])
+    last, unit = parse_length(sides[-1]), _PART.findall(sides[-1])[0][1]
     firsts = [side + unit if side.strip()[-1:].isdigit() else side for side in sides[:-1]]
     values = parse_numbers(" ".join(numbers), "the scale")
     if len(values) != 2 * corners:
         raise fault
     points = tuple(zip(values[::2], values[1::2], strict=True))
-    return points, (*(parse_length(side)[0] for side in firsts), last)
+    return points, (*(parse_length(side) for side in firsts), last)

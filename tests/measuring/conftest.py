@@ -1,0 +1,3 @@
+from tests.cli.conftest import siamtrack
+
+__all__ = ["siamtrack"]
