@@ -3,19 +3,21 @@
 import numpy as np
 
 from siamtrack.effects.base import Renderer
-from siamtrack.effects.motion import Motion
+from siamtrack.effects.motion import CameraSteps, Motion
 from siamtrack.formats.rows import ABSENT, Row
 from siamtrack.geometry import Box
 from siamtrack.media.drawing import TRAIL_LENGTH, Annotator, target_colour
-from siamtrack.tracking.camera_motion.quick import QuickMotion
+from siamtrack.tracking.camera_motion.exact import ROUGH
 
 
 class Annotate(Renderer):
     """Trails stay on the scenery when the camera moves."""
 
+    effort = ROUGH
+
     def prepare(self) -> None:
         self._colours = {s.name: target_colour(s.id - 1) for s in self.clip.subjects}
-        self._annotator, self._camera = Annotator(colours=self._colours), QuickMotion()
+        self._annotator, self._camera = Annotator(colours=self._colours), CameraSteps(ROUGH)
 
     def draw(self, image: np.ndarray, row: Row) -> np.ndarray:
         if self.motion:

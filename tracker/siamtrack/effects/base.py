@@ -10,12 +10,14 @@ from siamtrack.effects.motion import Motion
 from siamtrack.effects.style import PLAIN, Style
 from siamtrack.formats.rows import Clip, Row
 from siamtrack.geometry import Box
+from siamtrack.tracking.camera_motion.exact import Effort
 
 
 class Options(NamedTuple):
     crop: Crop | None = None  # of an effect that crops
     style: Style = PLAIN  # of one that hides
     alpha: bool = False  # whether to draw BGRA, for one that can
+    masked: frozenset[int] = frozenset()  # the ids of subjects that are known to have masks
 
 
 USUAL = Options()
@@ -23,6 +25,8 @@ USUAL = Options()
 
 class Renderer:
     """Makes one video's frames."""
+
+    effort: Effort | None = None  # with which it measures motion, if it uses any
 
     def __init__(self, clip: Clip, options: Options = USUAL, motion: Motion | None = None) -> None:
         """With `motion`, frames may be drawn in any order. An effect that `steadies` needs it."""

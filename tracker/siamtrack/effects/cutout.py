@@ -5,7 +5,7 @@ import numpy as np
 
 from siamtrack.effects.base import Renderer, pixels_under
 from siamtrack.effects.matting import matte
-from siamtrack.formats.rows import ABSENT, Row, Subject
+from siamtrack.formats.rows import ABSENT, Row
 from siamtrack.geometry import Box
 
 GREEN = (0, 255, 0)
@@ -19,7 +19,7 @@ class Cutout(Renderer):
 
     def prepare(self) -> None:
         self._lost: list[int] = []
-        self._masked: set[Subject] = set()  # those that have had a mask
+        self._masked = set(self.options.masked)  # and those that have had a mask
 
     def draw(self, image: np.ndarray, row: Row) -> np.ndarray:
         if self.options.alpha:
@@ -29,11 +29,11 @@ class Cutout(Renderer):
             cv2.rectangle(drawn, (0, 0), image.shape[1::-1], GREEN, cv2.FILLED)
         for subject, result, box in row.visible(self.clip):
             if (mask := result.mask) is not None:
-                self._masked.add(subject)
+                self._masked.add(subject.id)
             if mask is None or not _spans(mask, box):
                 mask = np.zeros(image.shape[:2], bool)
                 mask[pixels_under(box, image)] = True
-                if subject in self._masked and _spans(found := _grab_cut(image, mask, box), box):
+                if subject.id in self._masked and _spans(found := _grab_cut(image, mask, box), box):
                     mask = found
             if self.options.alpha:
                 window, layer = matte(image, mask)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from siamtrack.effects.motion import shown_tracks
+from siamtrack.effects.motion import shown_places
 from siamtrack.effects.reframing import Reframing, bridged, even, fitted, roomy_view, swing
 
 SLACK = 0.4  # of the room around the targets: how far they may stray from the view's centre
@@ -13,7 +13,8 @@ class Follow(Reframing):
     """While no target is seen, the view glides to where one is seen next."""
 
     def prepare(self) -> None:
-        boxes = np.stack([self._of_clip(track.smoothed) for track in shown_tracks(self.clip)])
+        tracks = [self.clip.tracks[place] for place in shown_places(self.clip)]
+        boxes = np.stack([self._of_clip(track.smoothed) for track in tracks])
         low = np.fmin.reduce(boxes[..., :2])
         high = np.fmax.reduce(boxes[..., :2] + boxes[..., 2:])
         centres, sizes, whole = (low + high) / 2, high - low, np.array(self.clip.size)

@@ -1,15 +1,15 @@
 """How the camera and a target's pixels move from each frame to the next."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from siamtrack.formats.rows import Clip, Trajectory
+from siamtrack.formats.rows import Clip
 from siamtrack.geometry import Box
 from siamtrack.media.frames import Frame
-from siamtrack.tracking.camera_motion.exact import ExactMotion, Pose, transform
+from siamtrack.tracking.camera_motion.exact import FINE, Effort, ExactMotion, Pose, transform
 
 WORKING_SIZE = 128  # pixels; a larger target is shrunk to this
 _LINE = np.linspace(-0.3, 0.3, 5)
@@ -22,8 +22,8 @@ MOST_RETURN_ERROR = 0.5  # working pixels, for a point followed forward and then
 class CameraSteps:
     """Give it a video's frames in order."""
 
-    def __init__(self) -> None:
-        self._motion = ExactMotion()
+    def __init__(self, effort: Effort) -> None:
+        self._motion = ExactMotion(effort)
         self._pose: Pose | None = None
 
     def advance(self, image: np.ndarray, boxes: ArrayLike) -> np.ndarray:
@@ -38,26 +38,32 @@ class CameraSteps:
 class Motion:
     """A row for each frame of a video: the step from the frame before, or NaN if unknown."""
 
-    def __init__(self, length: int) -> None:
+    def __init__(self, length: int, effort: Effort = FINE) -> None:
+        self.effort = effort
         self.camera = np.full((length, 3, 3), np.nan)
         self.target = np.full((length, 2), np.nan)  # of the first that is shown
+        self.restart()
 
-    def measure(self, frames: Iterable[Frame], clip: Clip) -> Iterator[int]:
-        """Fills in the rows of consecutive frames, but the first, and yields each one's number."""
-        camera, boxes, before = CameraSteps(), shown_tracks(clip)[0].boxes, None
-        for index, _, image in frames:
-            step = camera.advance(image, [track.boxes[index] for track in clip.tracks])
-            if before is not None:
-                self.camera[index] = step
-                self.target[index] = _target_step(before, image, boxes[index - 1 : index + 1], step)
-            before = image
-            yield index
+    def restart(self) -> None:
+        """Any frame may come next. Rows stand until they are measured again."""
+        self._steps = CameraSteps(self.effort)
+        self._before: np.ndarray | None = None
+
+    def measure(self, frame: Frame, clip: Clip) -> None:
+        """Takes consecutive frames. A row depends on no later box."""
+        index, _, image = frame
+        step = self._steps.advance(image, [track.boxes[index] for track in clip.tracks])
+        self.camera[index], self.target[index] = step, np.nan
+        if self._before is not None:
+            boxes = clip.tracks[shown_places(clip)[0]].boxes[index - 1 : index + 1]
+            self.target[index] = _target_step(self._before, image, boxes, step)
+        self._before = image
 
 
-def shown_tracks(clip: Clip) -> Sequence[Trajectory]:
-    """All of them, if all are hidden."""
-    pairs = zip(clip.subjects, clip.tracks, strict=True)
-    return [track for subject, track in pairs if not subject.hidden] or clip.tracks
+def shown_places(clip: Clip) -> Sequence[int]:
+    """Of the subjects that are not hidden; of all, if all are."""
+    places = range(len(clip.subjects))
+    return [place for place in places if not clip.subjects[place].hidden] or places
 
 
 def _target_step(

@@ -9,19 +9,20 @@ from siamtrack.effects.smoothing import smooth
 from siamtrack.errors import InputError
 from siamtrack.formats.rows import Row
 from siamtrack.geometry import Box
-from siamtrack.tracking.camera_motion.exact import transform
+from siamtrack.tracking.camera_motion.exact import FINE, transform
 
 ROOM = 2.5  # a view is at least this many times the target's size
 LEAST_SHARE = 1 / 3  # of the frame's width and height
 STEADYING_SECONDS = (0.5, 0.25, 0.12, 0.06)
 SHAKE_SECONDS = STEADYING_SECONDS[0]  # the camera's motion is shake if it is quicker than this
+CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 MOST_ROLL = 0.1  # radians; more is meant, and stays
 
 
 class Reframing(Renderer):
     """A view of one size, with a centre and a turn for each of the clip's frames."""
 
-    border = cv2.BORDER_REPLICATE
+    border, effort = cv2.BORDER_REPLICATE, FINE
     motion: Motion
     _extent: np.ndarray  # the view's width and height in the source
     _centres: np.ndarray
@@ -31,6 +32,12 @@ class Reframing(Renderer):
         """Before it is turned."""
         centre = self._centres[frame - self.clip.frames.start]
         return Box.around(*centre.tolist(), *self._extent.tolist())
+
+    def outline(self, frame: int) -> np.ndarray:
+        """The view's four corners on the source."""
+        at = frame - self.clip.frames.start
+        corners = (CORNERS * self._extent) @ (1, 1j) * self._turns[at]
+        return self._centres[at] + np.column_stack([corners.real, corners.imag])
 
     def draw(self, image: np.ndarray, row: Row) -> np.ndarray:
         turn = self._turns[row.index - self.clip.frames.start]

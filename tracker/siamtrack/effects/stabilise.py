@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from siamtrack.effects.motion import shown_tracks
+from siamtrack.effects.motion import shown_places
 from siamtrack.effects.reframing import Reframing, bridged, even, fitted, roomy_view
 
 SLACK = 0.15  # of the box: how far its centre may stray from the point that is held
@@ -20,7 +20,7 @@ class Stabilise(Reframing):
     border = cv2.BORDER_CONSTANT
 
     def prepare(self) -> None:
-        boxes = self._of_clip(shown_tracks(self.clip)[0].boxes)
+        boxes = self._of_clip(self.clip.tracks[shown_places(self.clip)[0]].boxes)
         centres, sizes = boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]
         shake, self._turns = self._shake(bridged(centres))
         steps = self._of_clip(self.motion.target)

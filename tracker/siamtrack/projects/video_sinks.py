@@ -36,8 +36,9 @@ class _EffectSink(Sink):
         motion, frames = Motion(clip.length(0)), clip.frames
         # Damage is reported when the export gets there, with the frames before it kept.
         with suppress(InputError), closing(clip.source.frames(frames.start, frames.stop)) as read:
-            for index in motion.measure(read, clip):
-                self._progress.advance(index + 1 - frames.start, len(frames))
+            for done, frame in enumerate(read, 1):
+                motion.measure(frame, clip)
+                self._progress.advance(done, len(frames))
         self._progress.stage("Exporting")
         return motion
 

@@ -1,0 +1,1 @@
+"""Live previews of the effects."""
