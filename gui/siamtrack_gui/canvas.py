@@ -14,6 +14,8 @@ from siamtrack_gui.tools.base import Pointer, Tool
 from siamtrack_gui.tools.box import LEAST_DRAG, BoxTool
 from siamtrack_gui.viewport import MOST_ZOOM, Viewport
 
+CROWD = 24  # with more boxes in view, only those selected or pointed at have a name and a trail
+
 
 class Canvas(QWidget):
     pressed = pyqtSignal()
@@ -35,6 +37,7 @@ class Canvas(QWidget):
         self.tool: Tool = self.box_tool
         self._chosen_view: Viewport | None = None  # None: fit the window
         self._held = False
+        self._hovered: int | None = None
         self._panned_from: QPointF | None = None
         self._pressed_at = QPointF()
         self.setMouseTracking(True)
@@ -127,6 +130,7 @@ class Canvas(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None
         view, place, pointer = self.view, event.position(), self._pointer(event)
+        hovered = self._hovered
         if self._panned_from is not None:
             if self._chosen_view:
                 self._chosen_view = Viewport(view.zoom, view.origin + place - self._panned_from)
@@ -134,7 +138,10 @@ class Canvas(QWidget):
         elif self.document.frame:
             self.tool.move(pointer)
             self.setCursor(self.tool.cursor(pointer))
-        self.update()
+            found = self.box_tool.under(pointer)
+            self._hovered = found[0].id if found else None
+        if event.buttons() or self.tool is not self.box_tool or hovered != self._hovered:
+            self.update()
         point = pointer.point
         inside = QRectF(0, 0, *self.document.size).contains(point)
         self.pointed.emit(f"x {point.x():.1f}   y {point.y():.1f}" if inside else "")
@@ -194,7 +201,7 @@ class Canvas(QWidget):
 
     def _contents(self) -> list[object]:
         frame, results = self.document.frame, map(self.document.result, self.document.shown)
-        looks = [(r.box, r.lost, r.rotated_box is None) for r in results if r]
+        looks = [(r.box, r.lost, r.doubtful, r.rotated_box is None) for r in results if r]
         return [frame and frame.index, *looks]
 
     def _update_if_changed(self) -> None:
@@ -206,16 +213,27 @@ class Canvas(QWidget):
         document, selected = self.document, self.document.selected
         if "heat" in self.layers and selected and (heat_map := document.heat_map(selected)):
             overlay.heat_map(heat_map, Box(0, 0, *document.size))
-        several, tags = len(document.chosen_ids) > 1, []
-        for target in document.shown:
-            result = document.result(target, "masks" in self.layers)
-            if result is None or self.tool.replaces(target.id):
+        results = {t: r for t in document.shown if (r := document.result(t))}
+        bounds = QRectF(self.rect())
+        in_view = {t.id for t, r in results.items() if bounds.intersects(overlay.view.rect(r.box))}
+        marked = set(document.chosen_ids) if len(document.chosen_ids) > 1 else set()
+        detailed = in_view
+        if len(in_view) > CROWD:
+            detailed = in_view & {*document.chosen_ids[-CROWD:], self._hovered}
+        tags = []
+        for target, result in results.items():
+            if self.tool.replaces(target.id):
                 continue
-            if "masks" in self.layers and result.mask is not None and not result.lost:
-                overlay.mask(colour_of(target, True), result.mask)
-            if "trails" in self.layers:
-                overlay.trail(target, index, self.carry)
-            room = overlay.result(target, result, several and target.id in document.chosen_ids)
-            tags.append((target, result, room))
+            if "masks" in self.layers and (shape := document.mask_window(target)):
+                overlay.mask(colour_of(target, True), *shape)
+            if target is selected and self.tool.edits_masks and result.rotated_box is not None:
+                tags.append((target, result, overlay.view.rect(result.box)))
+            elif target.id in detailed or result.lost or result.doubtful:
+                if "trails" in self.layers and target.id in detailed:
+                    overlay.trail(target, index, self.carry)
+                tags.append((target, result, overlay.result(target, result, target.id in marked)))
+            else:
+                overlay.plain_box(target, result, target.id in marked)
         for target, result, room in reversed(tags):  # the selected target has the first pick
-            overlay.tag(target, result, room, "names" in self.layers, index in target.keyframes)
+            named = "names" in self.layers and target.id in detailed
+            overlay.tag(target, result, room, named, index in target.keyframes)

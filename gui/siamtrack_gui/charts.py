@@ -16,6 +16,7 @@ from siamtrack_gui.theme import colour_of, colours, faded
 
 BUCKET = 2  # pixels
 BAR = 5  # pixels
+DIAMOND = (0, 6), (-6, 0), (0, -6), (6, 0)
 TURN_SECONDS = 0.006
 LEAST_REST_MS = 80
 
@@ -37,7 +38,7 @@ class Charts:
     def picture(self, target: Target, view: object, size: QSize, paint: Paint) -> QPixmap | None:
         """The latest picture, which may lag a little behind the target."""
         looks = size.width(), size.height(), self._widget.devicePixelRatioF(), colours()
-        key = target.track, target.absent, target.keyframes, view, looks
+        key = target.track, target.absent, target.interpolated, target.keyframes, view, looks
         drawn, picture = self._pictures.get(target.id, (None, None))
         if drawn == key:
             self._stale.pop(target.id, None)
@@ -134,10 +135,11 @@ def paint_lane(
     painter.setPen(pen(c.base))
     painter.setBrush(QColor(c.text))
     places = middles.clip(4, size.width() - 4)
-    for run in stretches(where(State.KEYFRAME)):  # those side by side make one long diamond
+    for run in stretches(where(State.KEYFRAME)):  # those side by side make a bar between two
         left, right = places[run[0]], places[run[-1]]
-        corners = [(left, 6), (left - 6, 0), (left, -6), (right, -6), (right + 6, 0), (right, 6)]
-        painter.drawPolygon(polygon_of(np.add(corners, (0, height / 2))))
+        painter.fillRect(QRectF(left, height / 2 - 3, right - left, 6), colour)
+        for x in {left, right}:
+            painter.drawPolygon(polygon_of(np.add(DIAMOND, (x, height / 2))))
     painter.setBrush(QColor(c.alarm))
     for flags, shape in (
         (anywhere(jumping), [(-5, height / 2), (5, height / 2), (0, height / 2 - 9)]),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from functools import reduce
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from siamtrack.errors import SiamtrackError
 from siamtrack.geometry import Box
 from siamtrack.media.sources import Frame
 from siamtrack.projects.overlaps import Overlaps
-from siamtrack.projects.project import Project
+from siamtrack.projects.project import Project, check_name
 from siamtrack.projects.target import DEFAULT_LABEL, Target
 from siamtrack.projects.track import State, stretches
 from siamtrack.settings import Settings
@@ -58,6 +57,7 @@ class Document(QObject):
         self.exemplars: dict[int, list[np.ndarray]] = {}
         self.heat_maps: dict[tuple[int, int], tuple[Box, HeatMap]] = {}
         self.live_results: dict[int, Result] = {}
+        self._results: dict[int, tuple[Target, int, Result | None]] = {}  # every view asks
         self.overlaps = Overlaps()  # found in the background
         self.undone: list[Edit] = []
         self.done: list[Edit] = []
@@ -85,8 +85,8 @@ class Document(QObject):
     @property
     def shown(self) -> list[Target]:
         """The selected target comes last, so it is on top."""
-        shown = (target for target in self.targets if not target.hidden)
-        return sorted(shown, key=lambda target: target.id == self.selected_id)
+        shown, top = (target for target in self.targets if not target.hidden), self.selected_id
+        return sorted(shown, key=lambda target: target.id == top)
 
     @property
     def chosen(self) -> list[Target]:
@@ -101,13 +101,19 @@ class Document(QObject):
 
     @property
     def selected(self) -> Target | None:
-        return next((target for target in self.targets if target.id == self.selected_id), None)
+        key = self.selected_id
+        return next((target for target in self.targets if target.id == key), None)
 
     def result(self, target: Target, masks: bool = False) -> Result | None:
         """On the picture that is showing."""
         if self.frame is None:
             return None
-        return self.live_results.get(target.id) or target.result(self.frame.index, masks)
+        index, known = self.frame.index, self._results.get(target.id)
+        if masks or target.id in self.live_results:
+            return self.live_results.get(target.id) or target.result(index)
+        if known is None or known[:2] != (target, index):
+            known = self._results[target.id] = target, index, target.result(index, False)
+        return known[2]
 
     def mask(self) -> np.ndarray:
         """The selected target's, on the picture that is showing. It is empty if there is none."""
@@ -115,6 +121,16 @@ class Document(QObject):
         if result is None or result.lost or result.mask is None:
             return np.zeros(self.size[::-1], bool)
         return result.mask
+
+    def mask_window(self, target: Target) -> tuple[np.ndarray, tuple[int, ...]] | None:
+        """The part of its mask that matters, and that part's corner: quicker than the whole."""
+        result = self.result(target)
+        if self.frame is None or result is None or result.lost or result.rotated_box is None:
+            return None
+        if result.mask is not None:  # live
+            return result.mask, (0, 0)
+        shape = target.masks.get(self.frame.index) or target.track.shape(self.frame.index)
+        return (shape.pixels(), shape.window[:2]) if shape else None
 
     def heat_map(self, target: Target) -> HeatMap | None:
         """Only if it comes from the search that gave the box now shown."""
@@ -213,7 +229,7 @@ class Document(QObject):
     def change(
         self, title: str, targets: Iterable[Target], change: Callable[[Target], Target]
     ) -> None:
-        self.edit(title, lambda p: reduce(Project.with_target, map(change, targets), p))
+        self.edit(title, lambda project: _with(project, map(change, targets)))
 
     def edit(self, title: str, change: Callable[[Project], Project], track: bool = True) -> bool:
         """One undo step. With `track`, the results that it drops are tracked again."""
@@ -284,6 +300,16 @@ class Document(QObject):
 
 def _settings_of(target: Target) -> dict[str, str]:
     return {name: getattr(target, name) for name in ("label", "head", "update", "mode")}
+
+
+def _with(project: Project, changed: Iterable[Target]) -> Project:
+    """As `with_target` for each, but at once."""
+    targets = {target.id: target for target in project.targets}
+    for target in changed:
+        if target.name != targets[target.id].name:
+            check_name(targets.values(), target)
+        targets[target.id] = target
+    return replace(project, targets=tuple(targets.values()))
 
 
 def _without(project: Project, target_ids: Collection[int]) -> Project:

@@ -5,13 +5,11 @@ from pathlib import Path
 from PyQt6.QtCore import QObject, QSettings, pyqtSignal
 from PyQt6.QtWidgets import QInputDialog, QWidget
 
-from siamtrack.errors import CertificateError, OutputError, SiamtrackError
+from siamtrack.errors import CertificateError, InputError, OutputError, SiamtrackError
 from siamtrack.files import BusyError, Claim, replacing
-from siamtrack.formats.registry import IMPORT_SUFFIXES
 from siamtrack.media.demo import demo_clip, write_demo
 from siamtrack.media.live import LiveSource
 from siamtrack.media.sources import Source, is_live, open_source
-from siamtrack.projects.importing import import_annotations
 from siamtrack.projects.outputs import check_places, weight_files
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import MOST_FRAMES, is_project_file, load_project, save_project
@@ -20,12 +18,14 @@ from siamtrack_gui import dialogs
 from siamtrack_gui.autosave import Autosave
 from siamtrack_gui.dialogs import CANCEL
 from siamtrack_gui.document import Document
+from siamtrack_gui.importer import Importer, is_ambiguous, is_annotations
 from siamtrack_gui.sessions.base import Session
 from siamtrack_gui.sessions.camera import CameraSession
 from siamtrack_gui.sessions.video import VideoSession
 from siamtrack_gui.tasks import Task
 
 MOST_RECENT = 10
+OPEN = "Open as a Video"
 VIDEOS = "*.mp4 *.mov *.m4v *.mkv *.webm *.avi *.ts *.mts *.m2ts *.mpg *.wmv *.flv *.gif *.tif"
 KINDS = f"Videos and projects ({VIDEOS} {VIDEOS.upper()} *.json);;All files (*)"
 
@@ -43,6 +43,8 @@ class Files(QObject):
         self._preferences = preferences
         self._home = Path(preferences.fileName()).parent
         self.autosave = Autosave(document, self._home / "autosave")
+        self.importer = Importer(window, document)
+        self.importer.said.connect(self.said)
         self.session: Session | None = None
         self._claim: Claim | None = None  # on the open project's file
 
@@ -141,14 +143,24 @@ class Files(QObject):
             self._start(project, document.path)
             document.mark_saved(None, document.path)
 
-    def import_file(self) -> None:
-        kinds = f"Annotations (*{' *'.join(IMPORT_SUFFIXES)});;All files (*)"
-        if path := dialogs.choose_file(self._window, "Import", self._last_folder(), kinds):
-            self._import(path)
-
-    def import_folder(self) -> None:
-        if path := dialogs.choose_folder(self._window, "Import a folder", self._last_folder()):
-            self._import(path)
+    def take_dropped(self, paths: list[Path]) -> None:
+        """Opens the first video or project, and then imports the annotations."""
+        labels = list(filter(is_annotations, paths))
+        if path := next((path for path in paths if path not in labels), None):
+            before, answer = self.session, OPEN
+            if is_ambiguous(path) and isinstance(before, VideoSession):
+                answers = [OPEN, "Import as Labels", CANCEL]
+                answer = dialogs.ask(self._window, "Open this, or import it?", str(path), answers)
+            if answer == OPEN:
+                self.open(path)
+            elif answer != CANCEL:
+                self.importer.run(path)
+            if self.session is before:
+                return  # the labels may be those of the video that did not open
+        if labels and not isinstance(self.session, VideoSession):
+            raise InputError(f"open the video that {labels[0].name} belongs to first")
+        for path in labels:
+            self.importer.run(path)
 
     def offer_recovery(self) -> bool:
         """Whether work that an earlier run left unsaved is now open."""
@@ -185,14 +197,6 @@ class Files(QObject):
         if path and dialogs.agree_to_replace(self._window, [path, path.with_suffix(".json")]):
             session.start_recording(path)
         return None
-
-    def _import(self, path: Path) -> None:
-        project, task = self._project(), Task(self._window, f"Importing {path.name}")
-        imported = task.run(lambda: import_annotations(project, path))
-        self._document.edit("Import", imported.project.with_results_of, track=False)
-        self.said.emit(f"Imported {path.name}. T tracks the frames that it leaves out.")
-        if imported.notes:
-            dialogs.tell(self._window, f"Imported {path.name}", "\n\n".join(imported.notes))
 
     def _connect(self, spec: str | Path, certificate: Path | None = None) -> Source | None:
         task = Task(self._window, "Connecting")

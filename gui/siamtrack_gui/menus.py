@@ -16,6 +16,7 @@ from siamtrack_gui.document import Document
 from siamtrack_gui.edit_menu import EditMenu
 from siamtrack_gui.files import Files
 from siamtrack_gui.sessions.video import VideoSession
+from siamtrack_gui.tasks import Task
 from siamtrack_gui.timeline import Timeline
 
 Key = QKeySequence.StandardKey
@@ -28,6 +29,7 @@ HELP = """Drag on the picture: a new target, or the selected one if it is lost
 Drag a box or its handles: correct it, and track again from there
 Shift-drag on the picture: redraw the selected target's box
 Ctrl-click: select several targets.  Right-click: their commands
+S: click on an object for its mask.  W, E: paint or erase a mask
 Wheel: zoom.  Right or middle drag: pan
 Shift-drag on the timeline: select a stretch.  Ctrl+wheel: zoom
 
@@ -103,8 +105,8 @@ class Menus(Commands):
             tip="Point the project at a video that has moved",
         )
         menu.addSeparator()
-        add("import", "I&mport…", files.import_file, "Ctrl+I", "video")
-        add("import folder", "Import &Folder…", files.import_folder, needs="video")
+        add("import", "I&mport…", files.importer.choose_file, "Ctrl+I", "video")
+        add("import folder", "Import &Folder…", files.importer.choose_folder, needs="video")
         add(
             "export",
             "&Export…",
@@ -254,7 +256,8 @@ class Menus(Commands):
     def _to_doubt(self, direction: int) -> None:
         project, here = self._document.project, self._document.playhead
         assert project is not None
-        if found := next_doubtful(project, here, direction, overlaps=self._document.overlaps):
+        find = partial(next_doubtful, project, here, direction, overlaps=self._document.overlaps)
+        if found := Task(self._window, "Looking for a doubtful frame").run(find):
             self._document.select(found[1])
             self._video.seek(found[0])
         else:

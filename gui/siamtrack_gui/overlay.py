@@ -1,6 +1,8 @@
 """Painting results over the picture, in lines that stay thin at any zoom."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -13,7 +15,7 @@ from siamtrack.projects.target import DEFAULT_LABEL, Target
 from siamtrack.tracking.result import HeatMap, Result
 from siamtrack_gui.painting import image_of, pen, polygon_of
 from siamtrack_gui.theme import colour_of, faded
-from siamtrack_gui.viewport import Viewport
+from siamtrack_gui.viewport import CRISP_ZOOM, Viewport
 
 DARK_INK = QColor(*INK[::-1])
 SHADOW = faded(DARK_INK, 150)
@@ -30,6 +32,7 @@ class Overlay:
     def __init__(self, painter: QPainter, view: Viewport, bounds: QRectF) -> None:
         self.painter, self.view, self._bounds = painter, view, bounds
         self.labels: list[QRectF] = []
+        self._boxes: list[QRectF] = []
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def heat_map(self, heat_map: HeatMap, picture: Box) -> None:
@@ -41,12 +44,19 @@ class Overlay:
         self.painter.drawImage(self.view.rect(heat_map.region), image_of(heat_colours(smooth)))
         self.painter.restore()
 
-    def mask(self, colour: QColor, mask: np.ndarray) -> None:
+    def mask(self, colour: QColor, mask: np.ndarray, corner: Sequence[int] = (0, 0)) -> None:
+        """Tinted, with its outermost pixels solid, so that the edge shows on any picture."""
         x, y, w, h = cv2.boundingRect(mask.view(np.uint8))
         if w and h:
-            tint = faded(colour, round(255 * MASK_OPACITY)).rgba()
-            pixels = (mask[y : y + h, x : x + w] * np.uint32(tint)).view(np.uint8).reshape(h, w, 4)
-            self.painter.drawImage(self.view.rect(Box(x, y, w, h)), image_of(pixels))
+            inside = mask[y : y + h, x : x + w].view(np.uint8)
+            reach = 2 * math.ceil(1 / self.view.zoom) + 1
+            core = cv2.erode(inside, np.ones((reach, reach), np.uint8), borderValue=0)
+            edge = 255 if self.view.zoom < CRISP_ZOOM else 150
+            opacities = 0, edge, round(255 * MASK_OPACITY)
+            shades = np.array([faded(colour, alpha).rgba() for alpha in opacities], np.uint32)
+            pixels = shades.take(inside + core).view(np.uint8).reshape(h, w, 4)
+            place = self.view.rect(Box(x + corner[0], y + corner[1], w, h))
+            self.painter.drawImage(place, image_of(pixels))
 
     def trail(self, target: Target, index: int, carry: Carry) -> None:
         frames = np.arange(max(0, index - TRAIL_LENGTH), index + 1)
@@ -62,6 +72,7 @@ class Overlay:
     def result(self, target: Target, result: Result, chosen: bool) -> QRectF:
         """Gives the room that it took."""
         colour, rect = colour_of(target, True), self.view.rect(result.box)
+        self._boxes.append(rect)
         if chosen:
             self.painter.fillRect(rect, faded(colour, 60))
         if result.lost:
@@ -84,6 +95,17 @@ class Overlay:
             for box in result.alternatives:
                 self.outline(QPolygonF(self.view.rect(box)), colour, Qt.PenStyle.DotLine, 1.2)
         return rect
+
+    def plain_box(self, target: Target, result: Result, chosen: bool) -> None:
+        """One of hundreds. Unsmoothed lines take Qt a fraction of the time."""
+        colour, rect = colour_of(target, True), self.view.rect(result.box).toRect()
+        if chosen:
+            self.painter.fillRect(rect, faded(colour, 60))
+        left, top, width, height = rect.getRect()
+        for x in (left - 1, left + width - 1):
+            self.painter.fillRect(x, top - 1, 2, height + 2, colour)
+        for y in (top - 1, top + height - 1):
+            self.painter.fillRect(left - 1, y, width + 2, 2, colour)
 
     def tag(
         self, target: Target, result: Result, beside: QRectF, named: bool, keyframe: bool
@@ -123,7 +145,7 @@ class Overlay:
         self.label(f"{box.x:.1f}, {box.y:.1f}   {box.w:.1f} × {box.h:.1f}", rect, DARK_INK, colour)  # noqa: RUF001
 
     def label(self, text: str, beside: QRectF, paper: QColor, ink: QColor) -> None:
-        """At the first place around `beside` that covers no earlier label, if there is one."""
+        """Next to `beside` and off other boxes, if it can be. It never covers an earlier label."""
         bounds, metrics = self._bounds, self.painter.fontMetrics()
         if not bounds.intersects(beside):
             return
@@ -132,13 +154,17 @@ class Overlay:
         above, below = beside.top() - height - 6, beside.bottom() + 6
         steps = range(0, LABEL_ROWS * (height + 2), height // 2 + 1)
         rows = [row for step in steps for row in (above - step, below + step)]
-        for top in [row for row in rows if 0 <= row <= bounds.bottom() - height] or [6]:
-            for left in (beside.left() - 1, beside.right() + 1 - width):
-                rect = QRectF(max(min(left, bounds.right() - width), 0), top, width, height)
-                if not any(map(rect.intersects, self.labels)):
-                    self.labels.append(rect)
-                    self._pill(text, rect, paper, ink)
-                    return
+        places = [
+            QRectF(max(min(left, bounds.right() - width), 0), top, width, height)
+            for top in [row for row in rows if 0 <= row <= bounds.bottom() - height] or [6]
+            for left in (beside.left() - 1, beside.right() + 1 - width)
+        ]
+        clear = (rect for rect in places[:4] if not any(map(rect.intersects, self._boxes)))
+        for rect in chain(clear, places):
+            if not any(map(rect.intersects, self.labels)):
+                self.labels.append(rect)
+                self._pill(text, rect, paper, ink)
+                return
 
     def banner(self, text: str) -> None:
         metrics = self.painter.fontMetrics()

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QWidget
 from siamtrack.errors import InputError, SiamtrackError
 from siamtrack.precise import model
 from siamtrack.projects.progress import CancelledError
-from siamtrack.projects.target import PRECISE
+from siamtrack.projects.target import FAST, PRECISE
 from siamtrack_gui import dialogs
 from siamtrack_gui.dialogs import CANCEL
 from siamtrack_gui.document import Document
@@ -46,6 +46,13 @@ class PreciseModel(QObject):
         if model.is_installed() and not self._absent():
             return self._prepare(self._document.settings.model)
         return self.offer()
+
+    def check_template(self) -> None:
+        """With `--mode precise`, new targets are fast unless the user gets the model now."""
+        document = self._document
+        if document.template.mode == PRECISE and not self.ready():
+            document.template = document.template.with_mode(FAST)
+            document.edited.emit()
 
     def offer(self) -> bool:
         if not model.is_installed():

@@ -1,94 +1,84 @@
 """The list of targets, with each one's class and its state on this frame."""
 
-from PyQt6.QtCore import QItemSelectionModel, QSignalBlocker, QSize, Qt
-from PyQt6.QtGui import QIcon, QPixmap
-from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from functools import cache
+from typing import Any
+
+from PyQt6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QSize,
+    Qt,
+)
+from PyQt6.QtGui import QColor, QIcon, QPixmap
+from PyQt6.QtWidgets import QHeaderView, QTreeView
 
 from siamtrack.projects.target import Target
 from siamtrack_gui.document import Document
-from siamtrack_gui.theme import colour_of
+from siamtrack_gui.theme import colour_of, colours
 
-NAME, CLASS, STATE = range(3)
+NAME, CLASS, STATE = COLUMNS = range(3)
 HELP = "Untick a target to hide it. Double-click to rename it. Ctrl-click selects several."
+ROOT = QModelIndex()
+Role, Selecting = Qt.ItemDataRole, QItemSelectionModel.SelectionFlag
 
 
-class TargetList(QTreeWidget):
+class Rows(QAbstractTableModel):
+    """Qt asks only for the rows in view, so hundreds of targets cost no more than ten."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
-        self.document = document
-        self.setObjectName("targets")
-        self.setAccessibleName("Targets")
-        self.setColumnCount(3)
-        self.setHeaderHidden(True)
-        self.setRootIsDecorated(False)
-        self.setUniformRowHeights(True)
-        self.setMinimumHeight(70)
-        self.setIconSize(QSize(10, 10))
-        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(self.SelectionMode.ExtendedSelection)
-        self.setToolTip(HELP)
-        if header := self.header():
-            header.setStretchLastSection(False)
-            header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-            for column, longest in ((CLASS, "person"), (STATE, "interpolated")):
-                header.resizeSection(column, self.fontMetrics().horizontalAdvance(longest) + 14)
-        self.itemDoubleClicked.connect(self.rename)
-        self.itemChanged.connect(self._on_item_changed)
-        self.itemSelectionChanged.connect(self._on_selection_changed)
-        document.edited.connect(self.fill)
-        document.selected_changed.connect(self._show_selection)
-        document.moved.connect(self._show_states)
-        document.tracked.connect(self._show_states)
+        self._document, self._count = document, 0
 
-    def rename(self) -> None:
-        if item := self.currentItem():
-            self.setFocus()
-            self.editItem(item, NAME)
+    def rowCount(self, parent: QModelIndex = ROOT) -> int:
+        return 0 if parent.isValid() else self._count
 
-    def fill(self) -> None:
-        targets, faint = self.document.targets, self.palette().placeholderText()
-        right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        with QSignalBlocker(self):
-            while self.topLevelItemCount() > len(targets):
-                self.takeTopLevelItem(len(targets))
-            for row, target in enumerate(targets):
-                item = self.topLevelItem(row) or QTreeWidgetItem(self)
-                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
-                item.setText(NAME, target.name)
-                item.setText(CLASS, target.label)
-                item.setCheckState(
-                    NAME, Qt.CheckState.Unchecked if target.hidden else Qt.CheckState.Checked
+    def columnCount(self, parent: QModelIndex = ROOT) -> int:
+        return len(COLUMNS)
+
+    def recount(self) -> None:
+        if (count := len(self._document.targets)) != self._count:
+            self.beginResetModel()
+            self._count = count
+            self.endResetModel()
+
+    def flags(self, index: QModelIndex) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        if index.column() == NAME:
+            return flags | Qt.ItemFlag.ItemIsEditable | Qt.ItemFlag.ItemIsUserCheckable
+        return flags
+
+    def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
+        target, column = self._document.targets[index.row()], index.column()
+        match role:
+            case Role.DisplayRole | Role.EditRole:
+                return (
+                    self._state(target) if column == STATE else (target.name, target.label)[column]
                 )
-                swatch = QPixmap(20, 20)
-                swatch.fill(colour_of(target))
-                icon = QIcon(swatch)
-                icon.addPixmap(swatch, QIcon.Mode.Selected)
-                item.setIcon(NAME, icon)
-                item.setTextAlignment(STATE, right)
-                item.setForeground(CLASS, faint)
-                item.setForeground(STATE, faint)
-        self._show_selection()
-        self._show_states()
+            case Role.CheckStateRole if column == NAME:
+                return Qt.CheckState.Unchecked if target.hidden else Qt.CheckState.Checked
+            case Role.DecorationRole if column == NAME:
+                return _swatch(colour_of(target).name())
+            case Role.ForegroundRole if column != NAME:
+                return QColor(colours().faint)
+            case Role.TextAlignmentRole if column == STATE:
+                return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return None
 
-    def _rows(self) -> list[tuple[Target, QTreeWidgetItem]]:
-        targets = enumerate(self.document.targets)
-        return [(target, item) for row, target in targets if (item := self.topLevelItem(row))]
-
-    def _show_selection(self) -> None:
-        with QSignalBlocker(self):
-            for target, item in self._rows():
-                item.setSelected(target.id in self.document.chosen_ids)
-                if target.id == self.document.selected_id:
-                    self.setCurrentItem(item, NAME, QItemSelectionModel.SelectionFlag.NoUpdate)
-
-    def _show_states(self) -> None:
-        with QSignalBlocker(self):
-            for target, item in self._rows():
-                item.setText(STATE, self._state(target))
+    def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:
+        document = self._document
+        target = document.targets[index.row()]
+        if role == Role.CheckStateRole:
+            title = "Show" if target.hidden else "Hide"
+            document.set_fields(title, [target], hidden=not target.hidden)
+        elif value.strip() != target.name:
+            document.set_fields("Rename", [target], name=value.strip())
+        return True
 
     def _state(self, target: Target) -> str:
-        index = self.document.frame.index if self.document.frame else 0
-        result = self.document.result(target)
+        index = self._document.frame.index if self._document.frame else 0
+        result = self._document.result(target)
         if not target.keyframes:
             return "no box yet"
         if result is None:
@@ -99,15 +89,75 @@ class TargetList(QTreeWidget):
             return "interpolated"
         return "lost" if result.lost else "doubtful" if result.doubtful else f"{result.score:.0%}"
 
-    def _on_selection_changed(self) -> None:
-        now = [target.id for target, item in self._rows() if item.isSelected()]
-        kept = [key for key in self.document.chosen_ids if key in now]
-        self.document.select(*dict.fromkeys([*kept, *now]))
 
-    def _on_item_changed(self, item: QTreeWidgetItem) -> None:
-        target = self.document.targets[self.indexOfTopLevelItem(item)]
-        name, hidden = item.text(NAME).strip(), item.checkState(NAME) == Qt.CheckState.Unchecked
-        if hidden != target.hidden:
-            self.document.set_fields("Hide" if hidden else "Show", [target], hidden=hidden)
-        elif name != target.name:
-            self.document.set_fields("Rename", [target], name=name)
+class TargetList(QTreeView):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.document, self.rows = document, Rows(document)
+        self._following = False
+        self.setModel(self.rows)
+        self._selection: QItemSelectionModel = self.selectionModel()  # type: ignore[assignment]
+        self.setObjectName("targets")
+        self.setAccessibleName("Targets")
+        self.setHeaderHidden(True)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
+        self.setMinimumHeight(70)
+        self.setIconSize(QSize(10, 10))
+        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
+        self.setSelectionMode(self.SelectionMode.ExtendedSelection)
+        self.setToolTip(HELP)
+        if header := self.header():
+            header.setStretchLastSection(False)
+            header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+            for column, longest in ((CLASS, "person"), (STATE, "interpolated")):
+                header.resizeSection(column, self.fontMetrics().horizontalAdvance(longest) + 14)
+        self.doubleClicked.connect(self.rename)
+        self._selection.selectionChanged.connect(self._on_selection_changed)
+        for signal in (document.edited, document.selected_changed):
+            signal.connect(self._follow)
+        if viewport := self.viewport():
+            for signal in (document.edited, document.moved, document.tracked):
+                signal.connect(viewport.update)
+
+    def rename(self) -> None:
+        if self.currentIndex().isValid():
+            self.setFocus()
+            self.edit(self.currentIndex().siblingAtColumn(NAME))
+
+    def keyboardSearch(self, _: str | None) -> None:
+        """Letters are shortcuts, and one that is disabled must not change the selection."""
+
+    def _follow(self) -> None:
+        document, rows, selection = self.document, self.rows, QItemSelection()
+        self._following, chosen = True, set(document.chosen_ids)
+        rows.recount()
+        for row, target in enumerate(document.targets):
+            if target.id in chosen:
+                selection.select(rows.index(row, NAME), rows.index(row, STATE))
+            if target.id == document.selected_id and row != self.currentIndex().row():
+                self._selection.setCurrentIndex(rows.index(row, NAME), Selecting.NoUpdate)
+        if set(self._picked()) != chosen:
+            self._selection.select(selection, Selecting.ClearAndSelect)
+        self._following = False
+
+    def _picked(self) -> list[int]:
+        selection, targets = self._selection.selection(), self.document.targets
+        spans = (selection[n] for n in range(len(selection)))
+        return [t.id for span in spans for t in targets[span.top() : span.bottom() + 1]]
+
+    def _on_selection_changed(self) -> None:
+        if not self._following:
+            now = self._picked()
+            kept = filter(set(now).__contains__, self.document.chosen_ids)
+            self.document.select(*dict.fromkeys([*kept, *now]))
+
+
+@cache
+def _swatch(colour: str) -> QIcon:
+    pixels = QPixmap(20, 20)
+    pixels.fill(QColor(colour))
+    icon = QIcon(pixels)
+    icon.addPixmap(pixels, QIcon.Mode.Selected)
+    return icon

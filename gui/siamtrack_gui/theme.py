@@ -59,13 +59,13 @@ QSplitter::handle:hover {{ background: {accent}; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}
 QStatusBar QLabel {{ padding: 2px 6px; }}
-QTreeWidget#targets {{ border: 1px solid {line}; border-radius: 6px; outline: none; }}
-QTreeWidget#targets::item {{ padding: 5px 2px; }}
-QTreeWidget#targets::item:selected {{ background: {chosen}; color: {text}; }}
+QTreeView#targets {{ border: 1px solid {line}; border-radius: 6px; outline: none; }}
+QTreeView#targets::item {{ padding: 5px 2px; }}
+QTreeView#targets::item:selected {{ background: {chosen}; color: {text}; }}
 QLineEdit {{ background: {base}; border: 1px solid {line}; border-radius: 3px; padding: 2px; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QSpinBox QLineEdit {{ border: none; padding: 0; }}
-QCheckBox::indicator:unchecked, QTreeWidget::indicator:unchecked {{
+QCheckBox::indicator:unchecked, QTreeView::indicator:unchecked {{
     background: {base}; border: 1px solid {faint}; border-radius: 2px; width: 12px; height: 12px;
 }}
 QMessageBox QLabel#qt_msgbox_label {{ min-width: 380px; font-weight: 600; }}

@@ -14,7 +14,7 @@ from siamtrack_gui.document import Document
 from siamtrack_gui.painting import pen, polygon_of
 from siamtrack_gui.theme import colour_of, colours, faded
 
-RULER, LANE, NAMES, RIGHT = 26, 30, 120, 12
+RULER, LANE, NAMES, RIGHT = 26, 30, 120, 22  # RIGHT has room for a scroll bar
 LANES_ASKED = 3  # however many there are, so that a new one does not move the picture
 LEAST_SPAN = 20  # frames
 SNAP = 6  # pixels within which a click means the keyframe
@@ -151,7 +151,7 @@ class Timeline(QAbstractScrollArea):
         self.sought.emit(frame)
 
     def _width(self) -> int:
-        return max(1, self.surface.width() - NAMES - RIGHT)
+        return max(1, self.width() - NAMES - RIGHT)
 
     def _lay_out(self) -> None:
         self._charts.keep_only(self.document.targets)
@@ -173,10 +173,10 @@ class Timeline(QAbstractScrollArea):
         self.surface.update()
 
     def _follow_selection(self) -> None:
+        self._lay_out()  # a new target is selected before the edit is announced
         if target := self.document.selected:
             top, room = self.document.targets.index(target) * LANE, self.surface.height() - RULER
             self._down.setValue(min(max(self._down.value(), top + LANE - room), top))
-        self.surface.update()
 
     def _paint_row(self, painter: QPainter, target: Target, top: int) -> None:
         c, frames = colours(), self.frames

@@ -21,6 +21,7 @@ from siamtrack_gui.precise_model import PreciseModel
 from siamtrack_gui.sessions.video import VideoSession
 from siamtrack_gui.status import Status, banner
 from siamtrack_gui.timeline import Timeline
+from siamtrack_gui.tools.brush import BrushTool
 from siamtrack_gui.tools.menu import ToolsMenu
 from siamtrack_gui.transport import Transport
 from siamtrack_gui.welcome import Welcome
@@ -49,8 +50,10 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.resize(1280, 800)
         self.restoreGeometry(preferences.value("geometry", QByteArray(), QByteArray))
-        self._rows.restoreState(preferences.value("rows", QByteArray(), QByteArray))
         self.set_theme(preferences.value("theme", theme.THEMES[0], str))
+        self._below.ensurePolished()
+        self._rows.setSizes([1, self._below.sizeHint().height()])
+        self._rows.restoreState(preferences.value("rows", QByteArray(), QByteArray))
         self._on_session_changed()
         self._show_recent()
 
@@ -104,14 +107,15 @@ class Window(QMainWindow):
             self._preferences.setValue("rows", self._rows.saveState())
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
-        if event and _dropped_path(event):
+        if event and _dropped_paths(event):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent | None) -> None:
-        if event and (path := _dropped_path(event)):
+        if event and (paths := _dropped_paths(event)):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
-            QTimer.singleShot(0, partial(self.open, path))  # lets the file manager go first
+            take = partial(self.files.take_dropped, paths)
+            QTimer.singleShot(0, partial(self.attempt, take))  # lets the file manager go first
 
     def _lay_out(self) -> None:
         commands = self.commands
@@ -128,7 +132,7 @@ class Window(QMainWindow):
         tools.addSeparator()
         names = "box", "select", "brush", "eraser"
         add_buttons(tools, {commands[name]: name.title() for name in names})
-        tools.addWidget(self.tools.size)
+        self._brush_size = tools.addWidget(self.tools.size)
         add_gap(tools)
         add_buttons(tools, {commands["record"]: "Record", commands["export"]: "Export"})
         self.addToolBar(tools)
@@ -190,7 +194,6 @@ class Window(QMainWindow):
         self.setWindowIcon(theme.icon("logo", theme.colours().accent))
         self.commands.restyle()
         self.welcome.restyle()
-        self.panel.list.fill()
 
     def _on_session_changed(self) -> None:
         session = self.files.session
@@ -207,6 +210,7 @@ class Window(QMainWindow):
             session.failed.connect(self._on_tracking_failed)
             self.canvas.setFocus()
             self._set_speed()
+            self.model.check_template()
         self._refresh()
 
     def _on_tracking_failed(self, message: str) -> None:
@@ -226,6 +230,8 @@ class Window(QMainWindow):
         self.canvas.set_banner(
             banner(document, session) if self.canvas.tool is self.canvas.box_tool else ""
         )
+        if self._brush_size:
+            self._brush_size.setVisible(isinstance(self.canvas.tool, BrushTool))
         self.commands.refresh()
         self.status.refresh(self.canvas.tool.advice())
 
@@ -266,7 +272,6 @@ def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
     return splitter
 
 
-def _dropped_path(event: QDropEvent) -> Path | None:
+def _dropped_paths(event: QDropEvent) -> list[Path]:
     data = event.mimeData()
-    urls = data.urls() if data else []
-    return Path(urls[0].toLocalFile()) if urls and urls[0].isLocalFile() else None
+    return [Path(url.toLocalFile()) for url in (data.urls() if data else []) if url.isLocalFile()]

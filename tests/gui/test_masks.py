@@ -1,6 +1,7 @@
 """Mask keyframes and the precise mode's model, with a scripted tracker and selector."""
 
 import threading
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,8 +16,9 @@ from siamtrack.projects.project_file import load_project, save_project
 from siamtrack.settings import Settings
 from siamtrack_gui.document import Document
 from siamtrack_gui.precise_model import PreciseModel
-from tests.gui.user import SHIFT, drag, mouse, press_button
-from tests.projects.scenes import BLUE, RED, SIZE, truth
+from tests.gui.user import SHIFT, User, drag, mouse, press_button
+from tests.media.cameras import StandInCamera
+from tests.projects.scenes import BLUE, RED, SIZE, picture, truth
 
 CELL = 16
 
@@ -71,6 +73,7 @@ def fill(folder):
     folder.mkdir(exist_ok=True)
     for name in model.FILES:
         (folder / name).touch()
+    return folder
 
 
 def cells(*points):
@@ -160,6 +163,12 @@ def test_clicks_add_and_remove_parts_and_undo_takes_one_back(selector, opened):
     user.play()
     user.click((100, 20), modifiers=SHIFT)  # keeps to the tracked mask's object
     np.testing.assert_equal(mask(), cells((*truth(BLUE, 59).centre, True)))
+    user.press("Ctrl+Z")
+    user.click((115, 86))  # just beside it
+    np.testing.assert_equal(mask(), cells((*truth(BLUE, 59).centre, True), (115, 86, True)))
+    user.press("Ctrl+Z")
+    user.click((20, 20))  # it was on the wrong object
+    np.testing.assert_equal(mask(), cells(first))
 
 
 def test_the_window_works_while_a_click_waits_and_its_mask_keeps_its_frame(selector, opened):
@@ -217,6 +226,38 @@ def test_a_precise_project_asks_for_the_model_and_a_named_folder_is_kept(
     preferences = QSettings(str(tmp_path / "home/preferences.ini"), QSettings.Format.IniFormat)
     PreciseModel(user.window, later, preferences)
     assert later.settings.model == tmp_path / "mine"
+
+
+@pytest.mark.parametrize(("answer", "mode"), [("Cancel", "fast"), ("Download", "precise")])
+def test_starting_in_the_precise_mode_asks_first(
+    hub, qtbot, script, squares, tmp_path, answer, mode
+):
+    user = User(qtbot, tmp_path / "home", Settings(mode="precise"))
+    with user.answering(answer):
+        user.drop(squares)
+    user.until(user.window.panel.mode.buttons[mode].isChecked)
+    assert (user.document.template.mode, hub.downloads) == (mode, mode == "precise")
+    user.leave()
+
+
+def test_a_camera_is_tracked_in_the_precise_mode(hub, user, script, monkeypatch):
+    monkeypatch.setattr("siamtrack_gui.sessions.camera_worker.Tracker", script)
+    together = partial(script.update_together, held=())
+    monkeypatch.setattr("siamtrack_gui.sessions.camera_worker.update_together", together)
+    camera, used = StandInCamera(monkeypatch, picture(0)), []
+    make = script.from_settings
+    script.from_settings = lambda settings: used.append(settings) or make(settings)
+    user.window.open("0")
+    user.settle()
+    with user.answering("Use a Folder…", mine := fill(hub.folder.with_name("mine"))):
+        press_button(user.window.panel, "Precise")
+    user.draw(truth(RED, 0))
+    user.until(lambda: script.starts)
+    camera.show(picture(1))
+    user.until(lambda: user.document.mask().any())
+    assert [(settings.mode, settings.model) for settings in used] == [("precise", mine)]
+    camera.show(None)
+    assert "unplugged" in user.message()
 
 
 def test_without_the_extra_one_line_says_what_to_do(opened, monkeypatch):

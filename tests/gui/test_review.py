@@ -34,7 +34,7 @@ def test_a_careful_target_is_checked_in_the_background(qtbot, tmp_path, script, 
     user.press("Home")
     user.press("D")
     assert user.document.playhead == 50
-    assert user.window.panel.list.topLevelItem(0).text(STATE) == "doubtful"
+    assert user.column(STATE)[0] == "doubtful"
     user.leave()
 
 

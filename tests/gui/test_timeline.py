@@ -117,13 +117,13 @@ def test_the_panel_edits_targets_and_undo_keeps_later_tracking(user, video, trut
     user.press("F2")
     type_over(panel.list.focusWidget(), "target 1")
     assert "already" in user.message()
-    assert panel.list.currentItem().text(0) == "target 2"
+    assert panel.list.currentIndex().data() == "target 2"
     type_over(panel.label, "beetle")
     press_button(panel, "Advanced")
     QTest.mouseClick(panel.updating, Qt.MouseButton.LeftButton, pos=QPoint(8, 8))
     user.press("V")
     assert (user.target.label, user.target.update, user.target.hidden) == ("beetle", "off", True)
     user.press("Del")
-    assert panel.list.topLevelItemCount() == 1
+    assert panel.list.rows.rowCount() == 1
     user.press("Ctrl+Z")
     assert user.document.targets[1].label == "beetle"

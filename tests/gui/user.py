@@ -99,9 +99,9 @@ class User:
     def play(self, keys="Space"):
         self.press(keys)
 
-    def drop(self, path, opens=True):
+    def drop(self, *paths, opens=True):
         before, data = self.session, QMimeData()
-        data.setUrls([QUrl.fromLocalFile(str(path))])
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         details = Qt.DropAction.CopyAction, data, LEFT, NONE
         QApplication.sendEvent(self.window, QDragEnterEvent(QPoint(200, 200), *details))
         QApplication.sendEvent(self.window, QDropEvent(QPointF(200, 200), *details))
@@ -127,8 +127,12 @@ class User:
 
     def click_row(self, row, modifiers=NONE):
         targets = self.window.panel.list
-        place = targets.visualItemRect(targets.topLevelItem(row)).center()
+        place = targets.visualRect(targets.rows.index(row, 1)).center()
         QTest.mouseClick(targets.viewport(), LEFT, modifiers, place)
+
+    def column(self, number):
+        rows = self.window.panel.list.rows
+        return [rows.index(row, number).data() for row in range(rows.rowCount())]
 
     def pick(self, text):
         """From the context menu that is open."""

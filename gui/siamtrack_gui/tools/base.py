@@ -21,6 +21,7 @@ class Tool(QObject):
 
     changed = pyqtSignal()  # its painting or its hint changed, other than in an event
     finished = pyqtSignal()  # back to the box tool
+    edits_masks = False  # the selected target's mask then shows without its boxes
 
     def __init__(self, document: Document) -> None:
         super().__init__()

@@ -34,6 +34,8 @@ class BrushSize(QSlider):
 class BrushTool(Tool):
     """A stroke changes the mask that is showing, and makes it a keyframe."""
 
+    edits_masks = True
+
     def __init__(self, document: Document, size: BrushSize, erases: bool) -> None:
         super().__init__(document)
         self.keys = {

@@ -27,6 +27,7 @@ class Request(NamedTuple):
 class ClickTool(Tool):
     failed = pyqtSignal(str)
     _answered = pyqtSignal(Request, Future)
+    edits_masks = True
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -43,7 +44,10 @@ class ClickTool(Tool):
             self._thread.submit(self._selector, frame)
 
     def hint(self) -> str:
-        return "Selecting…" if self.waiting else "" if self._points() else "Click on the object"
+        if self.waiting:
+            return "Selecting…"
+        target = self.document.selected
+        return "" if self._points() else f"Click on {target.name if target else 'the object'}"
 
     def advice(self) -> str:
         return "A click adds a part, and a Shift-click removes one. N starts a new target."
@@ -53,8 +57,7 @@ class ClickTool(Tool):
         if document.frame is None or not QRectF(0, 0, *document.size).contains(point):
             return
         inside = not pointer.modifiers & Qt.KeyboardModifier.ShiftModifier
-        # A part can be removed from a mask that no click made, such as a tracked one.
-        earlier = self._points() or (() if inside else _deepest(document.mask()))
+        earlier = self._points() or _stand_in(document.mask(), point, inside)
         if inside or earlier:
             points = (*earlier, (point.x(), point.y(), inside))
             self.waiting = request = Request(document.selected_id, document.frame, points)
@@ -102,8 +105,16 @@ class ClickTool(Tool):
         self.changed.emit()
 
 
-def _deepest(mask: np.ndarray) -> Points:
-    """The point furthest inside a mask, unless it is empty."""
-    depths = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L1, 3)
-    _, depth, _, (x, y) = cv2.minMaxLoc(depths)
-    return ((x + 0.5, y + 0.5, True),) if depth else ()
+def _stand_in(mask: np.ndarray, click: QPointF, inside: bool) -> Points:
+    """A click for a mask that no click made, such as a tracked one, so that parts can be added and
+    removed. There is none if the user points far from it: the mask is on the wrong object.
+    """
+    x, y, w, h = cv2.boundingRect(mask.view(np.uint8))
+    near = QRectF(x - w / 2, y - h / 2, 2 * w, 2 * h).contains(click)
+    if not w or (inside and not near):
+        return ()
+    depths = cv2.distanceTransform(
+        np.pad(mask[y : y + h, x : x + w], 1).view(np.uint8), cv2.DIST_L1, 3
+    )
+    across, down = cv2.minMaxLoc(depths)[3]
+    return ((x + across - 0.5, y + down - 0.5, True),)

@@ -27,6 +27,8 @@ def handle_places(rect: QRectF) -> dict[Handle, QPointF]:
 
 def handle_at(rect: QRectF, point: QPointF) -> Handle | None:
     """The middle of even the smallest box moves it."""
+    if not rect.adjusted(-2 * REACH, -2 * REACH, 2 * REACH, 2 * REACH).contains(point):
+        return None
     x, y = min(REACH, rect.width() / 4), min(REACH, rect.height() / 4)
     if rect.adjusted(x, y, -x, -y).contains(point):
         return BODY

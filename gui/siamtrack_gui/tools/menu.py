@@ -22,7 +22,6 @@ class ToolsMenu:
         add("select", "&Select", self.click, "S", start=self._select, icon="select", tip=tip)
         add("brush", "B&rush", brush, "W", icon="brush", tip="Paint a mask")
         add("eraser", "&Eraser", eraser, "E", icon="eraser", tip="Erase from a mask")
-        canvas.tool_changed.connect(lambda: self.size.setEnabled(canvas.tool in (brush, eraser)))
         menu.addSeparator()
         commands.add("model", "Get the Precise &Model…", model.offer)
 
