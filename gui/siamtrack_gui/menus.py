@@ -218,8 +218,10 @@ class Menus(Commands):
         )
         add("heat", "&Heat Map", partial(self._show_layer, "heat"), "H", icon="heat", tip=tip)
         tip = "Show what an exported blur would hide"
-        add("blur", "&Blur Preview", partial(self._show_layer, "blur"), "B", "video", tip=tip)
-        for name in ("names", "trails", "masks", "heat", "blur"):
+        add("blur", "&Blur Preview", lambda: None, "B", "video", tip=tip)
+        tip = "Show the video that an effect would export"
+        add("preview", "&Effect Preview", lambda: None, "P", "video", "preview", tip)
+        for name in ("names", "trails", "masks", "heat", "blur", "preview"):
             self[name].setCheckable(True)
             self[name].setChecked(name in canvas.layers)
         menu.addSeparator()

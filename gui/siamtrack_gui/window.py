@@ -10,14 +10,15 @@ from PyQt6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QToolBar, QV
 
 from siamtrack.settings import Settings
 from siamtrack_gui import dialogs, theme
-from siamtrack_gui.blur_preview import BlurPreview
 from siamtrack_gui.canvas import Canvas
 from siamtrack_gui.document import Document
 from siamtrack_gui.export_dialog import ExportDialog
 from siamtrack_gui.files import Files
+from siamtrack_gui.measuring.menu import MeasureMenu
 from siamtrack_gui.menus import Menus
 from siamtrack_gui.panel import Panel
 from siamtrack_gui.precise_model import PreciseModel
+from siamtrack_gui.previews.bar import Preview
 from siamtrack_gui.sessions.video import VideoSession
 from siamtrack_gui.status import Status, banner
 from siamtrack_gui.timeline import Timeline
@@ -40,12 +41,15 @@ class Window(QMainWindow):
         self.model = PreciseModel(self, document, preferences)
         self.tools = ToolsMenu(document, self.canvas, commands, self.model)
         self.panel = Panel(document, [commands["add"], commands["delete"]], self.model.ready)
-        self.blur = BlurPreview(document, self.timeline)
-        self.canvas.picture_of = self.blur.picture
+        switches = commands["preview"], commands["blur"]
+        self.preview = Preview(document, self.canvas, self.timeline, *switches)
         self.transport = Transport(document, commands)
         self.welcome = Welcome(commands["open"], commands["camera"], commands["demo"])
+        self.measuring = MeasureMenu(self, self.files, self.canvas, commands)
         commands.add_help_menu()
         self._lay_out()
+        self.add_view(self.preview.monitor)
+        self.add_view(self.measuring.view)
         self._connect()
         self.setAcceptDrops(True)
         self.resize(1280, 800)
@@ -77,7 +81,7 @@ class Window(QMainWindow):
         if self.model.lacking:
             self.model.offer()
         self.document.revision += 1  # the export may track, so runs in hand are out of date
-        dialog = ExportDialog(self, self.document, self.document.settings, self.blur.looks.chosen)
+        dialog = ExportDialog(self, self.document, self.document.settings, *self.preview.chosen)
         dialog.exec()
         dialog.deleteLater()
         if isinstance(self.files.session, VideoSession):
@@ -124,7 +128,7 @@ class Window(QMainWindow):
         tools.setMovable(False)
         tools.setIconSize(QSize(20, 20))
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
-        add_buttons(tools, {commands[name]: name.title() for name in ("open", "camera", "save")})
+        tools.addActions([commands["open"], commands["camera"], commands["save"]])
         tools.addSeparator()
         tools.addActions([commands["undo"], commands["redo"]])
         tools.addSeparator()
@@ -134,7 +138,8 @@ class Window(QMainWindow):
         add_buttons(tools, {commands[name]: name.title() for name in names})
         self._brush_size = tools.addWidget(self.tools.size)
         add_gap(tools)
-        add_buttons(tools, {commands["record"]: "Record", commands["export"]: "Export"})
+        names = "measure", "preview", "record", "export"
+        add_buttons(tools, {commands[name]: name.title() for name in names})
         self.addToolBar(tools)
 
         self._below = QWidget()
@@ -143,7 +148,7 @@ class Window(QMainWindow):
         below.setSpacing(0)
         below.addWidget(self.transport)
         below.addWidget(self.timeline, 1)
-        below.addWidget(self.blur)
+        below.addWidget(self.preview)
         self._stage = _splitter(Qt.Orientation.Horizontal, self.canvas)
         self._rows = _splitter(Qt.Orientation.Vertical, self._stage, self._below)
         self._rows.setHandleWidth(4)  # wide enough to be found
@@ -159,7 +164,7 @@ class Window(QMainWindow):
         document, files, commands = self.document, self.files, self.commands
         for signal in (document.edited, document.moved, document.selected_changed):
             signal.connect(self._refresh)
-        for view in (self.timeline, self.transport, self.panel.plot, self.blur):
+        for view in (self.timeline, self.transport, self.panel.plot, self.preview, self.measuring):
             view.sought.connect(self._seek)
         self.panel.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.panel.list.customContextMenuRequested.connect(
@@ -167,8 +172,6 @@ class Window(QMainWindow):
         )
         self.canvas.menu_asked.connect(commands.context.popup)
         self.timeline.menu_asked.connect(commands.context.popup)
-        commands["blur"].toggled.connect(self.blur.switch)
-        self.blur.changed.connect(self.canvas.update)
         for source in (document, files.autosave, commands):
             source.failed.connect(self.complain)
         commands.export_asked.connect(lambda: self.attempt(self.export))
@@ -178,6 +181,7 @@ class Window(QMainWindow):
         files.session_changed.connect(self._on_session_changed)
         files.recent_changed.connect(self._show_recent)
         files.said.connect(self.status.say)
+        self.measuring.said.connect(self.status.say)
         self.model.changed.connect(lambda: files.session.take_settings() if files.session else None)
         self.canvas.tool_changed.connect(self._refresh)
         self.welcome.recent_chosen.connect(self.open)
