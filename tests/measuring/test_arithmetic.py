@@ -20,7 +20,8 @@ def test_derivatives_are_those_of_a_parabola_within_one_stretch(seed):
     times = 3600 + rng.uniform(0.01, 0.05, 80).cumsum()
     values, breaks = rng.normal(500, 30, (80, 2)), rng.random(80) < 0.04
     values[rng.random(80) < 0.06] = np.nan
-    slopes, curvatures = derivatives(times, values, window, breaks)
+    weights = rng.choice([0.001, 1], 80)
+    slopes, curvatures = derivatives(times, values, window, breaks, weights)
     gaps = np.isnan(values[:, 0])
     stretch = np.where(gaps, -1, (gaps | breaks).cumsum())
     for row in range(80):
@@ -29,7 +30,9 @@ def test_derivatives_are_those_of_a_parabola_within_one_stretch(seed):
             assert np.isnan([slopes[row], curvatures[row]]).all()
             continue
         nearest = rows[np.argsort(np.abs(rows - row))[:window]]
-        a, b, _ = np.polyfit(times[nearest] - times[row], values[nearest], 2)
+        a, b, _ = np.polyfit(
+            times[nearest] - times[row], values[nearest], 2, w=weights[nearest] ** 0.5
+        )
         assert np.array([slopes[row], curvatures[row]]) == pytest.approx(np.array([b, 2 * a]))
 
 

@@ -73,6 +73,11 @@ def test_a_correction_is_not_a_burst_of_speed(measure, video):
     assert read_table(measure(project=project).out)["speed"] == pytest.approx(50)
 
 
+def test_a_loosely_drawn_first_box_is_not_a_burst_of_speed(measure, video):
+    table = read_table(measure(project=tracked(video, [(2, 20, 12, 12), *WALK[1:]])).out)
+    assert table["x"][0] == 8 and table["speed"] == pytest.approx(50, rel=0.005)
+
+
 def test_doubtful_frames_are_left_out_unless_kept(measure, video):
     project = tracked(video, WALK, doubtful=range(5, 9))
     assert np.isnan(read_table(measure(project=project).out)["x"]).sum() == 4

@@ -20,7 +20,7 @@ from siamtrack_gui.theme import colour_of, colours
 Align = Qt.AlignmentFlag
 MARGIN = 12
 TICK_ROOM = 70, 36  # the least pixels between ticks, across and up
-MOST_PATH_POINTS = 1000
+MOST_POINTS = 1000  # of a path that are drawn, and of any curve that a click can go to
 
 
 class Panel(NamedTuple):
@@ -57,9 +57,7 @@ class Chart(QWidget):
 
     def show_plot(self, plot: str, series: Sequence[Series], unit: str, message: str) -> None:
         """The message stands in for a plot with nothing in it."""
-        quantity = PLOTS[plot][0][1]
-        having = (each for each in series if quantity in each.values)
-        self.series = [each for each in having if not np.isnan(each.values[quantity]).all()]
+        self.series = [each for each in series if each.has(PLOTS[plot][0][1])]
         self._plot, self._unit, self._looks = plot, unit, None
         self.message = "" if self.series else message
         self.update()
@@ -89,9 +87,11 @@ class Chart(QWidget):
             return
         panel, place, nearest = self.panels[0], event.position(), []
         for each in self.series:
-            offsets = panel.place(panel.values(each)) - (place.x(), place.y())
+            rows = slice(None, None, len(each.frames) // MOST_POINTS + 1)
+            offsets = panel.place(panel.values(each, rows)) - (place.x(), place.y())
             gaps = np.abs(offsets[:, 0]) if panel.names[0] == TIME else np.hypot(*offsets.T)
-            nearest.append((np.nanmin(gaps), each.frames[np.nanargmin(gaps)]))
+            gaps = np.nan_to_num(gaps, nan=np.inf)
+            nearest.append((gaps.min(), each.frames[rows][gaps.argmin()]))
         self.sought.emit(min(nearest)[1])
 
     def _redraw(self) -> None:
@@ -154,7 +154,7 @@ class Chart(QWidget):
         """At a cost that depends on the width rather than the length."""
         (x, y), count = (series.values[name] for name in panel.names), len(series.frames)
         starts, _ = buckets(
-            count, panel.rect.width() if panel.names[0] == TIME else 2 * MOST_PATH_POINTS
+            count, panel.rect.width() if panel.names[0] == TIME else 2 * MOST_POINTS
         )
         if len(starts) == count:
             values = np.column_stack([x, y])
@@ -164,8 +164,8 @@ class Chart(QWidget):
         else:
             values = np.column_stack([x[starts], y[starts]])
         places = panel.place(values)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        # Qt is many times slower with a wide pen.
+        # Qt is many times slower with a wide pen, and with smooth edges.
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, count <= MOST_POINTS)
         painter.setPen(pen(self._ink(series), 1.6 if count <= panel.rect.width() / 2 else 0))
         for run in stretches(~np.isnan(places[:, 1])):
             line = polygon_of(places[run.start : run.stop])

@@ -10,7 +10,6 @@ from PyQt6.QtCore import QObject, Qt, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from siamtrack.errors import InputError
-from siamtrack.geometry import Box
 from siamtrack.measuring.figure import SUFFIXES, check_figure_name
 from siamtrack.measuring.kinematics import Kinematics
 from siamtrack.measuring.quantities import PLOTS
@@ -125,10 +124,7 @@ class MeasureMenu(QObject):
         if frame and calibration.frames and not self.view.isHidden():
             redrawn = isinstance(tool, ScaleTool) and bool(tool.points)
             if coordinates := self.measurer.coordinates(frame.index):
-                picture = overlay.view.rect(Box(0, 0, *self._document.size))
-                overlay.painter.setClipRect(picture.adjusted(-8, -8, 8, 8))
                 paint_calibration(overlay, calibration, coordinates, frame.index, not redrawn)
-                overlay.painter.setClipping(False)
 
     def _ask_for_lengths(self, tool: ScaleTool) -> None:
         if not (points := tuple(tool.points)):

@@ -6,12 +6,13 @@ LEAST_SAMPLES = 3
 
 
 def derivatives(
-    times: np.ndarray, values: np.ndarray, window: int, breaks: np.ndarray
+    times: np.ndarray, values: np.ndarray, window: int, breaks: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first and second, of [n, k] values, from a parabola fitted to `window` rows around each.
 
     A window holds no NaN row, and never runs from one row to the next if the latter is in `breaks`.
     Near those it slides inward, and shrinks if it must. With under three rows, the result is NaN.
+    Each row counts in the least-squares fit by its positive weight.
     """
     known = ~np.isnan(values).any(1)
     edges = np.flatnonzero(breaks | ~known | np.roll(~known, 1))
@@ -29,15 +30,17 @@ def derivatives(
     columns = np.ascontiguousarray(values.T)
     moments, sums = np.zeros((5, len(rows))), np.zeros((3, *here.shape))
     for step in range(count.max(initial=0)):
-        others = np.where(step < count, first + step, rows)  # a row adds nothing to its own sums
+        others = np.where(step < count, first + step, rows)
+        weight = weights[others] * (step < count)
         offsets, change = (times[others] - now) / span, columns.take(others, 1) - here
-        squares = offsets * offsets
-        moments[1:] += offsets, squares, squares * offsets, squares * squares
-        sums += change, change * offsets, change * squares
-    moments[0] = count
+        for power in range(5):
+            moments[power] += weight
+            if power < 3:
+                sums[power] += weight * change
+            weight *= offsets
 
     # With the constant term eliminated, two equations are left.
-    means = moments[1:3] / count
+    means = moments[1:3] / moments[0]
     a, b = moments[2:4] - moments[1] * means
     c = moments[4] - moments[2] * means[1]
     p, q = sums[1:] - sums[0] * means[:, None]

@@ -41,7 +41,7 @@ def write_figure(
     import matplotlib
     from matplotlib.figure import Figure
 
-    panels = [p for plot in plots for p in PLOTS[plot] if any(p[1] in s.values for s in series)]
+    panels = [p for plot in plots for p in PLOTS[plot] if any(s.has(p[1]) for s in series)]
     across = 2 if len(panels) > 2 else 1
     down = -(-len(panels) // across)
     size = (11, 2.2 * down + 0.8) if across > 1 else (8, 1.6 * down + 3)
@@ -58,7 +58,7 @@ def write_figure(
                 axes.set_ylim(*limits(y, series))
             else:
                 axes.set_aspect("equal", "datalim")
-            for each in (each for each in series if y in each.values):
+            for each in (each for each in series if each.has(y)):
                 (lines[each],) = axes.plot(
                     each.values[x],
                     each.values[y],

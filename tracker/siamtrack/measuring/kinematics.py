@@ -1,6 +1,7 @@
 """The motion of targets in the scene."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,18 @@ from siamtrack.projects.track import Columns, State, stretches
 from siamtrack.tracking.camera_motion.path import UNKNOWN
 
 LEAST_CORRECTION = 0.05  # of a box's size
+# The tracker settles a little off a drawn box's centre, and that step is not motion.
+KEYFRAME_WEIGHT = 0.001
 MOST_STRETCH = 2  # as after a turn of 60 degrees, where any error is magnified four times
+
+
+class Positions(NamedTuple):
+    """A target's, with a row a frame."""
+
+    places: np.ndarray  # in the scene; NaN where it is not measured
+    breaks: np.ndarray  # the rows at which the track jumps
+    weights: np.ndarray  # in the filter
+    notes: tuple[str, ...]
 
 
 class Kinematics:
@@ -61,9 +73,9 @@ class Kinematics:
 
     def motion(self, target: Target) -> Series:
         frames = self._extent([target])
-        places, breaks, notes = self._positions(target, frames)
+        places, breaks, weights, notes = self._positions(target, frames)
         times = self.times[frames.start : frames.stop]
-        velocity, acceleration = derivatives(times, places, self.window, breaks)
+        velocity, acceleration = derivatives(times, places, self.window, breaks, weights)
         speed = np.hypot(*velocity.T)
         # Summing the steps between positions would count each jitter as travel.
         steps = np.zeros(len(frames))
@@ -76,7 +88,8 @@ class Kinematics:
     def between(self, targets: Sequence[Target]) -> Series:
         """The distance between two, or the angle at the second of three."""
         frames = self._extent(targets)
-        places, breaks, notes = zip(*(self._positions(t, frames) for t in targets), strict=True)
+        each = (self._positions(target, frames) for target in targets)
+        places, breaks, weights, notes = zip(*each, strict=True)
         arms = [(place - places[1]) @ (1, 1j) for place in places[::2]]
         values = {TIME: self.times[frames.start : frames.stop]}
         if len(targets) == 2:
@@ -85,7 +98,7 @@ class Kinematics:
             turn = arms[0].conj() * arms[1]
             values["angle"] = np.abs(np.angle(np.where(turn == 0, np.nan, turn), deg=True))
             angles, broken = values["angle"][:, None], np.any(breaks, 0)
-            rates, _ = derivatives(values[TIME], angles, self.window, broken)
+            rates, _ = derivatives(values[TIME], angles, self.window, broken, np.min(weights, 0))
             values["angular_velocity"] = rates[:, 0]
         name = " - ".join(target.name for target in targets)
         apart = (f"{name} is not measured: they have no frame in common.",)
@@ -97,10 +110,7 @@ class Kinematics:
         rows = np.flatnonzero(np.all([t.columns(start, stop).visible for t in targets], 0))
         return range(start + rows[0], start + rows[-1] + 1) if len(rows) else range(0)
 
-    def _positions(
-        self, target: Target, frames: range
-    ) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
-        """With the rows at which the track breaks, and notes."""
+    def _positions(self, target: Target, frames: range) -> Positions:
         columns, calibration = target.columns(frames.start, frames.stop), self.calibration
         corners, sizes = columns.boxes[:, :2], columns.boxes[:, 2:]
         points = corners + sizes * (0.5, 1 if calibration.anchor == BOTTOM else 0.5)
@@ -126,7 +136,8 @@ class Kinematics:
         note(cut_off, "it reaches the edge of the picture", False)
         note(columns.states == State.INTERPOLATED, "its boxes are interpolated", False)
         places[~measured] = np.nan
-        return places, _corrections(columns, points), tuple(notes)
+        weights = np.where(columns.states == State.KEYFRAME, KEYFRAME_WEIGHT, 1)
+        return Positions(places, _corrections(columns, points), weights, tuple(notes))
 
     def _camera_faults(
         self, points: np.ndarray, frames: np.ndarray

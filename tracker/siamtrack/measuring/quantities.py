@@ -1,7 +1,7 @@
 """What is measured, in which unit, and what is plotted together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -44,14 +44,25 @@ class Series:
     frames: range
     values: dict[str, np.ndarray]  # by quantity, and TIME; a row for each of `frames`
     notes: tuple[str, ...] = ()  # what was left out, and why
+    extremes: dict[str, tuple[float, float]] = field(init=False)  # NaN with no measurement
+
+    def __post_init__(self) -> None:
+        extremes = {
+            name: (np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan))
+            for name, values in self.values.items()
+        }
+        object.__setattr__(self, "extremes", extremes)
+
+    def has(self, quantity: str) -> bool:
+        """Whether it was measured on any frame."""
+        return quantity in self.extremes and not np.isnan(self.extremes[quantity][0])
 
 
 def limits(quantity: str, series: Sequence[Series]) -> tuple[float, float]:
     """Of an axis that shows this quantity."""
     group = next((group for group in SAME_RANGE if quantity in group), None)
     ends = [0.0 if group else np.nan]
-    for values in (s.values[q] for s in series for q in group or [quantity] if q in s.values):
-        ends += [extreme.reduce(values, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+    ends += [end for s in series for q in group or [quantity] for end in s.extremes.get(q, ())]
     low, high = np.nan_to_num([np.fmin.reduce(ends), np.fmax.reduce(ends)]).tolist()
     margin = 0.05 * (high - low) if high - low > 1e-9 * (1 + abs(high)) else 1
     return low - margin, high + margin

@@ -43,14 +43,12 @@ class Report:
         lines = []
         for each in self.series:
             parts = []
-            for quantity in ("speed", "distance", "separation", "angle"):
-                values = each.values.get(quantity, np.empty(0))
-                if len(values := values[~np.isnan(values)]):
-                    unit = unit_of(quantity, self.kinematics.unit)
-                    extremes = f"{number(values.min())} to {number(values.max())}"
-                    text = number(values[-1]) if quantity == "distance" else extremes
-                    parts.append(f"{QUANTITIES[quantity][0].lower()} {text} {unit}")
-            if "ax" in each.values and not np.isnan(each.values["ax"]).all():
+            for quantity in filter(each.has, ("speed", "distance", "separation", "angle")):
+                low, high = map(number, each.extremes[quantity])
+                text = high if quantity == "distance" else f"{low} to {high}"
+                unit = unit_of(quantity, self.kinematics.unit)
+                parts.append(f"{QUANTITIES[quantity][0].lower()} {text} {unit}")
+            if each.has("ax"):
                 means = (number(np.nanmean(each.values[name])) for name in ("ax", "ay"))
                 unit = unit_of("ax", self.kinematics.unit)
                 parts.append("mean acceleration ({}, {}) {}".format(*means, unit))
@@ -67,6 +65,8 @@ class Report:
             write_table(file, self.series, progress)
 
     def write_figure(self, path: Path, plots: Sequence[str] = tuple(PLOTS)) -> None:
+        if not any(each.has(PLOTS[plot][0][1]) for plot in plots for each in self.series):
+            raise InputError("there is nothing to plot")
         with replacing(path) as part:
             write_figure(part, self.series, plots, self.kinematics.unit, self.kinematics.method)
 
