@@ -52,7 +52,7 @@ class MeasureMenu(QObject):
         for tool in (self._line, self._plane):  # queued, so that the mouse is let go first
             tool.drawn.connect(
                 partial(self._ask_for_lengths, tool), Qt.ConnectionType.QueuedConnection
-            )  # type: ignore[call-arg]
+            )
         canvas.tool_changed.connect(self._on_tool_changed)
         commands["measure"].toggled.connect(self._on_toggled)
         self.measurer.changed.connect(canvas.update)
@@ -73,7 +73,7 @@ class MeasureMenu(QObject):
         add("calibration", "&Calibration…", self._edit_calibration, needs="video", tip=tip)
         add("uncalibrate", "Remo&ve Scale and Origin", self._remove_marks, needs="video")
         menu.addSeparator()
-        exports = {
+        exports: dict[str, tuple[str, Callable[[], None]]] = {
             "table": ("Export &Table…", self._export_table),
             "plot": ("Export This Plot…", partial(self._export_plots, False)),
             "plots": ("Export &All Plots…", partial(self._export_plots, True)),
