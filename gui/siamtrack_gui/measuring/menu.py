@@ -63,7 +63,7 @@ class MeasureMenu(QObject):
         commands, view = self._commands, self.view
         menu, add, add_tool = commands.menu("&Measure"), commands.add, commands.add_tool
         tip = "Plot position, speed and acceleration"
-        commands.add_view("measure", "&Plots", view, "M", tip=tip)
+        commands.add_view("measure", "&Plots", view, "M", icon="measure", tip=tip)
         menu.addSeparator()
         add_tool("line", "Scale by a &Line", self._line, "L", tip="Draw a line of known length")
         tip = "Mark a rectangle of known size, on a plane that is seen at a slant"

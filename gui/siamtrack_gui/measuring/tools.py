@@ -78,7 +78,7 @@ class ScaleTool(_CalibrationTool):
             return "Click its other end" if self.points else "Drag along something of known length"
         if self.points:
             return f"Click corner {len(self.points) + 1} of 4"
-        return "Click the corners of a rectangle of known size, in order"
+        return "Click a known rectangle's corners in turn"
 
     def cursor(self, pointer: Pointer) -> Qt.CursorShape:
         grips = not self.points and self._under(pointer) is not None
