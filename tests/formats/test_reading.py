@@ -60,26 +60,40 @@ def coco(annotations, names=("frame_000000.PNG", "frame_000030.PNG"), width=192)
 def test_a_table_reads_the_same_however_it_is_saved(imported, text):
     (track,) = imported({"labels.txt": text}).tracks
     assert rows(track) == [[0, 10.5, 20, 30, 40], [30, 12, 22, 30, 40]]
-    assert (track.name, track.absent) == ("Ann", [])
+    assert (track.name, track.implied) == ("Ann", [])
 
 
-def test_a_lost_row_is_a_gap_and_a_tracked_one_is_no_keyframe(imported):
+def test_a_lost_row_is_a_gap(imported):
     text = "frame,target,x,y,w,h,score,state,doubtful\n0,a,1,2,3,4,1,tracked\n"
     text += "1,a,,,,,,absent\n2,a,1,2,3,4,0.1,LOST\n3,a,,,,,,absent\n4,a,1,2,3,4,0.5,tracked,True"
     (track,) = imported({"t.csv": text}).tracks
     assert track.absent == [range(1, 2), range(3, 4)]
-    assert (track.keyframes.tolist(), track.doubtful.tolist()) == ([True, False], [False, True])
+    assert (track.scores.tolist(), track.doubtful.tolist()) == ([1, 0.5], [False, True])
+
+
+def test_a_table_implies_absence_where_a_label_was_due_unless_it_has_states(imported):
+    frames = {"whole": (0, 10, 20, 30, 40), "middle": (15, 25), "once": (20,), "apart": (5, 35)}
+    lines = [f"{frame},{name},1,2,3,4" for name in frames for frame in frames[name]]
+    tracks = imported({"t.csv": "\n".join(["frame,name,x,y,w,h", *lines])}).tracks
+    assert [track.implied for track in tracks] == [[], [range(6), range(35, FRAMES)], [], []]
+    tracks += imported({"t.csv": "\n".join(["frame,name,x,y,w,h,state", *lines])}).tracks
+    assert not any(track.absent for track in tracks) and not tracks[5].implied
 
 
 def test_mot_counts_from_1_and_ignores_flagged_rows(imported):
     truth = "1,7,11,21,30,40,1,2,1.0\n1,8,90,21,30,40,0,1,1\n5,9,90,21,5,5,1,1,1\n"
     truth += "9,7,11,21,30,40,1,2,0.2\n20,9,90,21,5,5,1,1,1\n"
-    found = imported({"s/gt/gt.txt": truth, "s/gt/labels.txt": "person\ncar"})
+    found = imported({"s/gt/gt.txt": truth, "s/gt/labels.txt": "person\ncar", "s/seqinfo.ini": ""})
     car, person = found.tracks
     assert rows(car) == [[0, 10, 20, 30, 40], [8, 10, 20, 30, 40]]
     assert (car.name, car.label, person.label) == ("target 7", "car", "person")
-    assert (car.absent, person.absent) == ([range(19, FRAMES)], [range(1)])
+    assert (car.implied, person.implied) == ([range(16, FRAMES)], [])
     assert "flagged" in found.notes[0]
+
+
+def test_mot_from_cvat_counts_pixels_from_0(imported):
+    files = {"gt/gt.txt": "1,1,10.0,20.0,30.0,40.0,1,1,1.0\r\n", "gt/labels.txt": "car"}
+    assert rows(imported(files).tracks[0]) == [[0, 10, 20, 30, 40]]
 
 
 @pytest.mark.parametrize("between", [",", ", ", " ", ";", "\t"])
@@ -96,15 +110,32 @@ def test_cvat_keeps_interpolated_and_occluded_boxes_and_marks_outside_as_absent(
     shapes += box(30, more='outside="1"')
     (track,) = imported(cvat(f'<track id="0" label="car">{shapes}</track>')).tracks
     assert rows(track) == [[2, 10, 20, 30, 20], [3, 11, 20, 30, 20], [9, 10, 20, 30, 20]]
-    assert track.keyframes.tolist() == [True, False, True]
     assert (track.label, track.absent) == ("car", [range(4, 9), range(30, FRAMES)])
+
+
+def test_what_cvat_itself_interpolated_is_left_to_be_tracked(imported):
+    def track(*keys):
+        shapes = (box(n, more=f'keyframe="{n in keys:d}"') for n in range(keys[0], FRAMES))
+        return f'<track label="car">{"".join(shapes)}</track>'
+
+    files = cvat("<dumped>2024-05-01</dumped>" + track(0, 30) + track(5) + track(40))
+    found = imported(files)
+    assert [track.frames.tolist() for track in found.tracks] == [[0, 30], [5], [40]]
+    assert [track.implied for track in found.tracks] == [[], [range(5)], [range(40)]]
+    assert "left 131 interpolated" in found.notes[0]
+    assert [len(track.frames) for track in imported(files, name="cvat-all").tracks] == [60, 55, 20]
+
+
+def test_coco_from_cvat_may_have_turned_boxes(imported):
+    text = coco([{"image_id": 1, "segmentation": [], "attributes": {"rotation": 90.0}}])
+    assert rows(imported({"a.json": text}).tracks[0]) == [[0, 5, 25, 40, 30]]
 
 
 def test_cvat_shapes_exported_as_tracks_of_one_frame_are_linked(imported):
     outside = 'outside="1"'
     shapes = (box(n, 10 + n) + box(n + 1, more=outside) for n in (0, 30))
     (track,) = imported(cvat("".join(f'<track label="a">{s}</track>' for s in shapes))).tracks
-    assert (track.frames.tolist(), track.absent) == ([0, 30], [])
+    assert (track.frames.tolist(), track.implied) == ([0, 30], [])
 
 
 def test_cvat_for_images_has_masks_polygons_and_turned_shapes(imported):
@@ -122,7 +153,7 @@ def test_cvat_for_images_has_masks_polygons_and_turned_shapes(imported):
     assert [rows(tracks[label])[0] for label in "mpbe"] == [
         [4, 5, 7, 3, 2], [4, 10, 10, 4, 2], [4, 55, 45, 10, 20], [4, 90, 40, 20, 20],
     ]  # fmt: skip
-    assert "left out 1" in found.notes[0] and not tracks["m"].absent
+    assert "left out 1" in found.notes[0] and not tracks["m"].implied
 
 
 @pytest.mark.parametrize("key", ["track_id", "instance_id", "attributes"])
@@ -148,7 +179,7 @@ def test_coco_subsets_join_and_an_image_with_no_annotation_is_a_gap(imported):
     }
     (track,) = imported(files).tracks
     assert rows(track) == [[0, 10, 20, 30, 40], [30, 1, 2, 1, 3]]
-    assert (list(track.masks), track.absent) == ([30], [])
+    assert (list(track.masks), track.implied) == ([30], [])
 
 
 @pytest.mark.parametrize(
@@ -193,7 +224,7 @@ def test_labels_match_a_folder_of_images_by_name(imported, tmp_path):
 def test_the_forms_of_a_yolo_row(imported, row, name, score, masked):
     files = {"labels/train/0.txt": row, "labels/train/1.txt": "", "data.yaml": "names: [a, b]"}
     (track,) = imported(files, "data.yaml").tracks
-    assert rows(track) == [[0, 72, 48, 48, 32]] and (track.label, track.absent) == ("b", [])
+    assert rows(track) == [[0, 72, 48, 48, 32]] and (track.label, track.implied) == ("b", [])
     assert (track.name, track.scores[0], bool(track.masks)) == (name, score, masked)
 
 
@@ -244,7 +275,7 @@ def test_a_target_is_absent_between_labelled_frames_that_lack_it(imported):
     near, far = "0 0.1 0.1 0.1 0.1\n", "0 0.9 0.9 0.1 0.1\n"
     texts = {0: near + far, 5: near, 10: near, 15: near + far, 20: far}
     first, second = imported({f"{n}.txt": text for n, text in texts.items()}).tracks
-    assert (first.absent, second.absent) == ([range(20, FRAMES)], [range(5, 11)])
+    assert (first.implied, second.implied) == ([range(20, FRAMES)], [range(5, 11)])
 
 
 @pytest.mark.parametrize("every", [1, 3, 10, 30])

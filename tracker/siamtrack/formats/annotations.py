@@ -15,14 +15,14 @@ class AnnotatedTrack(NamedTuple):
     label: str | None
     frames: np.ndarray  # ascending, and all within the video
     boxes: np.ndarray  # [n, 4]; each has an area within the picture
-    keyframes: np.ndarray  # false where the file says that a tool interpolated or tracked the box
     scores: np.ndarray  # from 0 to 1; 1 where the file has none
     doubtful: np.ndarray
     masks: Mapping[int, Mask]  # by frame
-    absent: list[range]  # the file says nothing of a frame that is neither here nor in `frames`
+    absent: list[range]  # as the file states
+    implied: list[range]  # absences that it only suggests, by labelling others but not this one
 
 
 class Annotations(NamedTuple):
-    format: str  # a key of FORMATS
+    format: str  # a key of READERS
     tracks: list[AnnotatedTrack]  # at least one
     notes: list[str]  # one line each, for the user

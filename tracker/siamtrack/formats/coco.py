@@ -23,9 +23,11 @@ from siamtrack.formats.labels import (
     check_size,
     checked_window,
     read_labels_text,
+    upright,
 )
 from siamtrack.formats.masks import box_polygon, fill_polygons, polygons_of
 from siamtrack.formats.rows import Clip, Row
+from siamtrack.geometry import Box
 
 ANNOTATIONS = "annotations/instances_default.json"
 INFO = {"description": "Tracked by siamtrack"}
@@ -221,6 +223,8 @@ class _Reader:
         if number not in self._names and number != NO_ID:
             self._names[number] = str(extra.get("name") or f"target {track}")
         x, y, w, h = record.get("bbox") or (0, 0, 0, 0)
+        if degrees := extra.get("rotation"):  # CVAT gives the box as it was before it was turned
+            x, y, w, h = upright(Box(x, y, w, h), float(degrees), ellipse=False)
         if (shape := record.get("segmentation")) and not (w and _is_box(shape)):
             self._shapes[len(self._rows) // 8] = shape
         codes = self._image_codes[record["image_id"]], self._class_codes[record.get("category_id")]

@@ -59,7 +59,8 @@ def read_davis(path: Path, clip: Clip) -> Labels:
     folder, names = label_files(path, "davis")
     names = [name for name in names if "/annotations/" in name.lower()] or names
     notes: list[str] = []
-    frames = frames_of(names, clip, notes, is_export(folder / names[0][1:])).tolist()
+    ours = is_export(folder / names[0][1:])
+    frames = frames_of(names, clip, notes, ours).tolist()
     rows, masks = [], list[Mask]()
     for name, frame in zip(names, frames, strict=True):
         if frame == ELSEWHERE:
@@ -77,4 +78,6 @@ def read_davis(path: Path, clip: Clip) -> Labels:
         rows += [(frame, NO_ID if coloured else n, *mask.box) for n, mask in objects.items()]
         masks += objects.values()
     table = np.reshape(rows, (-1, 6))
-    return Labels(table[:, 0], table[:, 2:], table[:, 1], masks=dict(enumerate(masks)), notes=notes)
+    scores = np.ones(len(table)) if ours else None  # ours lack a target where it was lost
+    columns = table[:, 0], table[:, 2:], table[:, 1]
+    return Labels(*columns, scores=scores, masks=dict(enumerate(masks)), notes=notes)

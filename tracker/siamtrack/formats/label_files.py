@@ -11,7 +11,7 @@ import numpy as np
 
 from siamtrack.formats.folder import RECORD
 from siamtrack.formats.labels import LabelsError
-from siamtrack.formats.registry import FORMATS
+from siamtrack.formats.registry import READERS
 from siamtrack.formats.rows import Clip
 from siamtrack.media.image_folder import ImageFolder
 from siamtrack.media.images import list_images
@@ -36,7 +36,7 @@ def names_under(folder: Path) -> list[str]:
 
 def matching(names: Iterable[str], kind: str) -> list[str]:
     """Those that this format keeps its labels in."""
-    return list(filter(re.compile(FORMATS[kind].files, re.IGNORECASE).search, names))
+    return list(filter(re.compile(READERS[kind].files, re.IGNORECASE).search, names))
 
 
 def label_files(path: Path, kind: str) -> tuple[Path, list[str]]:

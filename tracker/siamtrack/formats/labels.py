@@ -1,5 +1,6 @@
 """What a format's reader gives, a row for each box, and how that becomes checked tracks."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from siamtrack.formats.masks import decode_window
 from siamtrack.formats.rows import Clip
 from siamtrack.formats.text import read_text
 from siamtrack.formats.vot import FARTHEST, Mask
+from siamtrack.geometry import Box
 
 NO_ID = -1
 MOST_TRACKS = 1000
@@ -34,14 +36,14 @@ class Labels:
     ids: np.ndarray  # from 0, or NO_ID
     classes: np.ndarray | None = None
     scores: np.ndarray | None = None  # a file that has them may have missed an object
-    keyframes: np.ndarray | None = None
     doubtful: np.ndarray | None = None
     masks: dict[int, Mask] = field(default_factory=dict)  # by row
     names: Mapping[int, str] = field(default_factory=dict)  # by id
     class_names: Mapping[int, str] = field(default_factory=dict)
-    # By id. Any other target is absent wherever its like have boxes and it has none,
+    # By id, if the format can state them. Other targets' absences are implied by the boxes.
     absent: Mapping[int, list[range]] = field(default_factory=dict)
-    empty: Sequence[int] = ()  # and on these frames.
+    implied: Mapping[int, list[range]] = field(default_factory=dict)  # for ids in `absent`
+    empty: Sequence[int] = ()  # frames that are labelled, even if they have no box
     notes: list[str] = field(default_factory=list)
 
     def chosen(self, rows: np.ndarray) -> "Labels":
@@ -72,6 +74,13 @@ def checked_window(encoded: dict[str, Any], clip: Clip) -> Mask:
     return decode_window(encoded)
 
 
+def upright(box: Box, degrees: float, ellipse: bool) -> Box:
+    """Around a box, or the ellipse in it, once that is turned about its centre."""
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    parts = (box.w * cos, box.h * sin), (box.w * sin, box.h * cos)
+    return Box.around(*box.centre, *(math.hypot(a, b) if ellipse else a + b for a, b in parts))
+
+
 def runs_of(frames: np.ndarray) -> list[range]:
     """These frames, as stretches."""
     frames = np.unique(frames).astype(int)
@@ -88,10 +97,10 @@ def tracks_of(labels: Labels, clip: Clip) -> list[AnnotatedTrack]:
         raise LabelsError(f"holds {len(ids):,} tracks: the most is {MOST_TRACKS:,}")
     ones = np.ones(len(labels.ids))
     scores = ones if labels.scores is None else np.nan_to_num(labels.scores, nan=1).clip(0, 1)
-    keyframes = scores == 1 if labels.keyframes is None else labels.keyframes
     doubtful = ones < 0 if labels.doubtful is None else labels.doubtful
-    implied = labels.frames[~np.isin(labels.ids, list(labels.absent))]
-    labelled = np.union1d(implied, np.array(labels.empty, int))
+    unstated = labels.frames[~np.isin(labels.ids, list(labels.absent))]
+    labelled = np.union1d(unstated, np.array(labels.empty, int))
+    imply = _where_unlabelled if labels.scores is None else _beyond_ends
     tracks, taken = [], set[str]()
     for number, start, stop in zip(ids.tolist(), starts, [*starts[1:], len(ones)], strict=True):
         rows, frames = slice(start, stop), labels.frames[start:stop]
@@ -106,12 +115,13 @@ def tracks_of(labels: Labels, clip: Clip) -> list[AnnotatedTrack]:
             int(labels.frames[row]): labels.masks[row] for row in masked if row in labels.masks
         }
         masks = {frame: mask for frame, mask in masks.items() if mask.w}
-        absent = labels.absent.get(number)
-        if absent is None:
-            absent = _implied_absences(frames, labelled, clip, labels.scores is not None)
+        if number in labels.absent:
+            absent, implied = labels.absent[number], labels.implied.get(number, [])
+        else:
+            absent, implied = [], imply(frames, labelled, clip.frames.stop)
         absent = [r for a in absent if (r := range(max(a.start, 0), min(a.stop, clip.frames.stop)))]
-        columns = labels.boxes[rows], keyframes[rows], scores[rows], doubtful[rows]
-        tracks.append(AnnotatedTrack(name, _one_line(label), frames, *columns, masks, absent))
+        columns = frames, labels.boxes[rows], scores[rows], doubtful[rows]
+        tracks.append(AnnotatedTrack(name, _one_line(label), *columns, masks, absent, implied))
     return tracks
 
 
@@ -164,20 +174,25 @@ def _identified(labels: Labels) -> Labels:
     return replace(labels, ids=ids)
 
 
-def _implied_absences(
-    seen: np.ndarray, labelled: np.ndarray, clip: Clip, misses: bool
-) -> list[range]:
-    """From each labelled frame without the target to the last before it is back.
-
-    In a file that `misses` objects, only before its first box and after its last.
-    """
-    missing = ~np.isin(labelled, seen)
-    if misses:
-        missing &= (labelled < seen[0]) | (labelled > seen[-1])
+def _where_unlabelled(seen: np.ndarray, labelled: np.ndarray, length: int) -> list[range]:
+    """From each labelled frame without the target to the last before it is back."""
     starts = np.concatenate([[0], labelled[1:]])
-    stops = np.concatenate([labelled[:-1] + 1, [clip.frames.stop]])
-    runs = runs_of(np.flatnonzero(missing))
+    stops = np.concatenate([labelled[:-1] + 1, [length]])
+    runs = runs_of(np.flatnonzero(~np.isin(labelled, seen)))
     return [range(starts[run[0]].item(), stops[run[-1]].item()) for run in runs]
+
+
+def _beyond_ends(seen: np.ndarray, labelled: np.ndarray, length: int) -> list[range]:
+    """From where one more label was due, at each end that the file goes on beyond.
+
+    A single label sets no pace.
+    """
+    if len(seen) < 2:
+        return []
+    pace = int(np.median(np.diff(seen)))
+    before, after = int(seen[0]) - pace, int(seen[-1]) + pace
+    ends = (range(before + 1), before >= labelled[0]), (range(after, length), after <= labelled[-1])
+    return [stretch for stretch, goes_on in ends if goes_on]
 
 
 def _one_line(text: str | None) -> str | None:

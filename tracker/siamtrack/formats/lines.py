@@ -101,10 +101,10 @@ def _labels(batches: Iterable[Columns], clip: Clip, plain: Callable[[str], str])
     """`plain` undoes what writing did to a name."""
     names: dict[str, int] = {}
     classes: dict[str, int] = {}
-    parts, masks, count = [], {}, 0
+    parts, masks, count, has_states = [], {}, 0, False
     for table in batches:
         boxes, frames = _boxes(table), _frames(table, clip)
-        states = _lower_case(table, "state")
+        states, has_states = _lower_case(table, "state"), has_states or "state" in table.cells
         boxes[np.isin(states, ("lost", "absent"))] = np.nan
         seen, absent = ~np.isnan(boxes).all(1), states == "absent"
         if (short := seen & np.isnan(boxes).any(1) | (seen | absent) & np.isnan(frames)).any():
@@ -131,8 +131,9 @@ def _labels(batches: Iterable[Columns], clip: Clip, plain: Callable[[str], str])
     labels = Labels(frames, boxes, ids, kinds, scores, doubtful=doubtful, masks=masks)
     labels.names = {number: plain(name) for name, number in names.items()}
     labels.class_names = {number: plain(name) for name, number in classes.items()}
-    frames, ids = frames[absent], ids[absent]
-    labels.absent = {number: runs_of(frames[ids == number]) for number in names.values()}
+    if has_states:
+        frames, ids = frames[absent], ids[absent]
+        labels.absent = {number: runs_of(frames[ids == number]) for number in names.values()}
     return labels.chosen(np.flatnonzero(~np.isnan(boxes[:, 0])))
 
 

@@ -77,14 +77,18 @@ def read_mot(path: Path, clip: Clip) -> Labels:
     rows = _rows(path, read_labels_text(path))
     if rows[:, 0].min() < 1:
         raise LabelsError(f"has a frame {rows[:, 0].min():g}, but MOTChallenge counts them from 1")
-    if (folder := path.absolute().parent).name in ("gt", "det"):
-        _check_sequence(folder.with_name(INFO), clip)
-    labels = Labels(rows[:, 0] - 1, rows[:, 2:6] - (1, 1, 0, 0), rows[:, 1])
+    folder = path.absolute().parent
+    info, names = folder.parent / INFO, folder / Path(LABELS).name
+    if folder.name in ("gt", "det"):
+        _check_sequence(info, clip)
+    # CVAT counts pixels from 0. Only it lists the classes without describing the sequence.
+    first = 0 if rows.shape[1] == 9 and names.is_file() and not info.is_file() else 1
+    labels = Labels(rows[:, 0] - 1, rows[:, 2:6] - (first, first, 0, 0), rows[:, 1])
     labels.names = {int(n): f"target {n:.0f}" for n in np.unique(labels.ids) if 0 <= n < np.inf}
     # Even ground truth leaves out a hidden object, so it has scores, like any file with misses.
     seventh = rows[:, 6] if rows.shape[1] > 6 else np.ones(len(rows))
     labels.scores = np.where(seventh == -1, 1, seventh)
-    if rows.shape[1] == 9 and (names := path.with_name(Path(LABELS).name)).is_file():
+    if rows.shape[1] == 9 and names.is_file():
         lines = read_labels_text(names).splitlines()
         labels.classes, labels.class_names = rows[:, 7], dict(enumerate(lines, 1))
     is_truth = rows.shape[1] == 9 or path.name.lower() == Path(TRUTH).name

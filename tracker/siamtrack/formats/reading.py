@@ -17,7 +17,7 @@ from siamtrack.formats.folder import RECORD
 from siamtrack.formats.label_files import MOST_FILES, matching, names_under, only_file
 from siamtrack.formats.labels import MOST_BYTES, LabelsError, tracks_of
 from siamtrack.formats.lines import LAYOUT
-from siamtrack.formats.registry import FORMATS
+from siamtrack.formats.registry import FORMATS, READERS
 from siamtrack.formats.rows import Clip
 from siamtrack.formats.stored import StoredPicture
 from siamtrack.formats.table import HEADER_CHARACTERS, find_header
@@ -25,17 +25,16 @@ from siamtrack.formats.text import parse_numbers
 from siamtrack.formats.vot import region_lines
 from siamtrack.media.sources import Source
 
-READABLE = [name for name, kind in FORMATS.items() if kind.reader]
 # In a folder with files of several formats, the first of these wins.
 _PRECEDENCE = ("mot-gt", "mot", "vot", "coco", "yolo", "cvat", "jsonl", "csv", "davis")
 _DESCRIBES_FOLDER = re.compile(r"\.(ya?ml|names|data|ini)$", re.IGNORECASE)
 _TEXT = (".txt", ".json", ".xml", ".csv", ".tsv", ".jsonl", ".ndjson", RECORD)
-_UNKNOWN = f"is in no format that can be recognised: choose from {', '.join(READABLE)}"
+_UNKNOWN = f"is in no format that can be recognised: choose from {', '.join(READERS)}"
 
 
 def read_annotations(path: Path, source: Source, name: str | None) -> Annotations:
-    if name and (name := name.lower()) not in READABLE:
-        raise InputError(f"cannot import {name!r}: choose from {', '.join(READABLE)}")
+    if name and (name := name.lower()) not in READERS:
+        raise InputError(f"cannot import {name!r}: choose from {', '.join(READERS)}")
     if source.length is None:
         raise InputError(f"labels go with a video file or a folder of images, not {source.name}")
     if not (path.is_file() or path.is_dir()):
@@ -63,7 +62,7 @@ def _read(path: Path, clip: Clip, name: str | None) -> Annotations:
         name = name or _file_format(path)
     if name is None:
         raise LabelsError(_UNKNOWN)
-    kind, shown = FORMATS[name], clip.size
+    kind, shown = READERS[name], clip.size
     stored = StoredPicture.of(clip.source) if kind.stored_pixels else None
     path = path if kind.folder_writer else only_file(path, name, clip)
     labels = resolve_name(kind.reader)(path, replace(clip, size=(stored or clip).size))

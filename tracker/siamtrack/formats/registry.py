@@ -1,6 +1,6 @@
 """Every format, a row each. `--help` reads it, so writers and readers are named, not imported."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -99,7 +99,7 @@ FORMATS = {
         suffix=".xml",
         implied_by=(".xml",),
         text_writer="siamtrack.formats.cvat:CvatWriter",
-        reader="siamtrack.formats.cvat:read_cvat",
+        reader="siamtrack.formats.cvat_reading:read_cvat",
         files=r"\.xml$",
         stored_pixels=True,
     ),
@@ -146,6 +146,9 @@ FORMATS = {
     ),
 }
 
+READERS = {name: kind for name, kind in FORMATS.items() if kind.reader} | {
+    "cvat-all": replace(FORMATS["cvat"], reader="siamtrack.formats.cvat_reading:read_every_box")
+}
 IMPORT_SUFFIXES = (
     ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt", ".xml", ".yaml", ".yml", ".png", ".zip",
 )  # fmt: skip
