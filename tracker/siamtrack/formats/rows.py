@@ -44,8 +44,7 @@ class Clip:
     @cached_property
     def name(self) -> str:
         """Safe in a file name."""
-        stem = self.source.path.stem if self.source.path else ""
-        return re.sub(r"[^\w.-]+", "_", stem)[:80].lstrip(".") or "frame"
+        return safe_name(self.source.path.stem if self.source.path else "") or "frame"
 
     @cached_property
     def labels(self) -> list[str]:
@@ -79,6 +78,11 @@ class Row:
         """Whether every subject is either in view beyond doubt or known not to be."""
         known = [r is ABSENT or not (r.lost or r.doubtful) for r in self.results.values()]
         return sum(known) == len(clip.subjects)
+
+
+def safe_name(text: str) -> str:
+    """For use in a file's name."""
+    return re.sub(r"[^\w.-]+", "_", text)[:80].lstrip(".")
 
 
 class Writer:

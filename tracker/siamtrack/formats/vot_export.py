@@ -6,11 +6,11 @@ from typing import TextIO
 
 import numpy as np
 
-from siamtrack.errors import InputError
 from siamtrack.formats.folder import ExportFolder
 from siamtrack.formats.label_files import label_files, this_videos
 from siamtrack.formats.labels import Labels, LabelsError, read_labels_text, runs_of
-from siamtrack.formats.rows import Clip, Row, Subject, Writer
+from siamtrack.formats.per_target import PerTargetWriter
+from siamtrack.formats.rows import Clip, Row, Subject
 from siamtrack.formats.vot import UNKNOWN, Mask, format_region, parse_region, region_lines
 from siamtrack.geometry import Box
 from siamtrack.media.images import natural_key
@@ -19,43 +19,22 @@ _NOTHING = format_region(UNKNOWN)
 _PLAIN_BOX = re.compile(r"(-?\d+(\.\d+)?,){3}\d+(\.\d+)?", re.ASCII)
 
 
-class _VotWriter(Writer):
-    def __init__(self, clip: Clip) -> None:
-        self._clip = clip
+class VotWriter(PerTargetWriter):
+    def __init__(self, place: ExportFolder | TextIO, clip: Clip) -> None:
+        super().__init__(place, clip)
         self._lines: dict[Subject, dict[int, str]] = {subject: {} for subject in clip.subjects}
 
     def write(self, row: Row) -> None:
-        for subject, result, _ in row.visible(self._clip):
-            masked = result.mask is not None and result.mask.any()
-            region = Mask.of(result.mask) if result.mask is not None and masked else result.box
-            self._lines[subject][row.index] = format_region(region)
+        for subject, result, _ in row.visible(self.clip):
+            mask = None if result.mask is None else Mask.of(result.mask)
+            self._lines[subject][row.index] = format_region(mask if mask and mask.w else result.box)
 
-    def _text(self, subject: Subject, stop: int) -> str:
+    def name_of(self, subject: Subject) -> str:
+        return f"groundtruth_{subject.id}.txt" if self.clip.subjects[1:] else "groundtruth.txt"
+
+    def text_of(self, subject: Subject, stop: int) -> str:
         lines = (self._lines[subject].get(frame, _NOTHING) + "\n" for frame in range(stop))
-        return "".join(lines) + f"{_NOTHING}\n" * (self._clip.length(stop) - stop)
-
-
-class VotFileWriter(_VotWriter):
-    def __init__(self, file: TextIO, clip: Clip) -> None:
-        if clip.subjects[1:]:
-            raise InputError("VOT has a file for each target: name a folder with --out")
-        super().__init__(clip)
-        self._file = file
-
-    def finish(self, stop: int) -> None:
-        self._file.write(self._text(self._clip.subjects[0], stop))
-
-
-class VotFolderWriter(_VotWriter):
-    def __init__(self, folder: ExportFolder, clip: Clip) -> None:
-        super().__init__(clip)
-        endings = [f"_{subject.id}" for subject in clip.subjects] if clip.subjects[1:] else [""]
-        self._folder, self._names = folder, [f"groundtruth{ending}.txt" for ending in endings]
-        folder.reserve(self._names)
-
-    def finish(self, stop: int) -> None:
-        for name, subject in zip(self._names, self._clip.subjects, strict=True):
-            self._folder.new(name).write_text(self._text(subject, stop))
+        return "".join(lines) + f"{_NOTHING}\n" * (self.clip.length(stop) - stop)
 
 
 def read_vot(path: Path, clip: Clip) -> Labels:

@@ -1,0 +1,1 @@
+"""Tracks for video editors and compositors."""
