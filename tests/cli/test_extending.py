@@ -58,7 +58,7 @@ def test_a_new_format_or_effect_takes_one_file_and_one_row(siamtrack, ladybird):
     with process("track", "--help", before=ROWS + USES, env=environment) as running:
         out, err = running.communicate(timeout=120)
     assert running.returncode == 0, err
-    assert "davis or count" in out and "cutout or black" in out and ".n (count)" in out
+    assert "shotcut or count" in out and "cutout or black" in out and ".n (count)" in out
     assert Path("a.n").read_text() == Path("jobs-results/p.n").read_text() == "0;1;2;"
     assert (ladybird.path.parent / "ladybird-count.n").read_text().endswith("28;29;")
     for video in ("a.mp4", "jobs-results/p.mp4", ladybird.path.parent / "ladybird-black.mp4"):

@@ -55,7 +55,7 @@ class CocoWriter(DatasetWriter):
             mask = result.mask if result.mask is not None and result.mask.any() else None
             record = {
                 "bbox": [round(value, 3) for value in box],
-                "area": round(box.w * box.h, 3) if mask is None else int(mask.sum()),
+                "area": round(box.w * box.h, 3) if mask is None else int(np.count_nonzero(mask)),
                 "iscrowd": 0,
                 "segmentation": [box_polygon(box)] if mask is None else polygons_of(mask),
                 "attributes": {"track_id": subject.id, "name": subject.name},

@@ -1,10 +1,11 @@
 """The formats with one line for each frame and target, written as they come."""
 
 import csv
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -31,38 +32,52 @@ from siamtrack.tracking.result import Result
 CSV_HEADER = ("frame", "time", "target", "x", "y", "w", "h", "score", "state")
 _OTHER_COLUMNS = {name: name for name in ("score", "state", "doubtful", "mask")}
 _OTHER_COLUMNS |= {"conf": "score", "confidence": "score", "id": "id"}
+_json_text = cache(json.dumps)
 
 
 class CsvWriter(Writer):
     def __init__(self, file: TextIO, clip: Clip) -> None:
-        self._csv = csv.writer(file, lineterminator="\n")
-        self._csv.writerow(CSV_HEADER)
+        self._file = file
+        file.write(",".join(CSV_HEADER) + "\n")
 
     def write(self, row: Row) -> None:
+        when = f"{row.index},{row.time:z.6f}"
         for subject, result in row.results.items():
-            box = ("" if result.lost else f"{value:z.3f}" for value in result.box)
+            box = ",,," if result.lost else "{:z.3f},{:z.3f},{:z.3f},{:z.3f}".format(*result.box)
             score = "" if result is ABSENT else f"{result.score:.3f}"
-            name = spreadsheet_text(subject.name)
-            self._csv.writerow((row.index, f"{row.time:z.6f}", name, *box, score, _state(result)))
+            self._file.write(f"{when},{_csv_cell(subject.name)},{box},{score},{_state(result)}\n")
 
 
 class JsonLinesWriter(Writer):
+    """Fills in a template, which is quicker than `json.dumps`."""
+
     def __init__(self, file: TextIO, clip: Clip) -> None:
         self._file = file
 
     def write(self, row: Row) -> None:
+        when = f'"frame": {row.index}, "time": {round(row.time, 6)}'
         for subject, result in row.results.items():
-            box = [None if result.lost else _rounded(value) for value in result.box]
-            score = None if result is ABSENT else _rounded(result.score)
-            values = (row.index, round(row.time, 6), subject.name, *box, score, _state(result))
-            record: dict[str, Any] = dict(zip(CSV_HEADER, values, strict=True))
-            record |= {"label": subject.label, "refound": bool(result.refound)}
-            record["doubtful"] = bool(result.doubtful)
+            x, y, w, h = ["null"] * 4 if result.lost else map(_rounded, result.box)
+            score = "null" if result is ABSENT else _rounded(result.score)
+            line = (
+                f'{when}, "target": {_json_text(subject.name)}, '
+                f'"x": {x}, "y": {y}, "w": {w}, "h": {h}, "score": {score}, '
+                f'"state": "{_state(result)}", "label": {_json_text(subject.label)}, '
+                f'"refound": {"true" if result.refound else "false"}, '
+                f'"doubtful": {"true" if result.doubtful else "false"}'
+            )
             if result.rotated_box is not None and not result.lost:
-                record["rotated_box"] = [list(map(_rounded, xy)) for xy in result.rotated_box]
+                corners = [list(map(_rounded, xy)) for xy in result.rotated_box]
+                line += f', "rotated_box": {json.dumps(corners)}'
             if result.mask is not None and not result.lost:
-                record["mask"] = encode_mask(result.mask)
-            self._file.write(json.dumps(record) + "\n")
+                line += f', "mask": {json.dumps(encode_mask(result.mask))}'
+            self._file.write(f"{{{line}}}\n")
+
+
+@cache
+def _csv_cell(text: str) -> str:
+    csv.writer(cell := io.StringIO(), lineterminator="").writerow([spreadsheet_text(text)])
+    return cell.getvalue()
 
 
 def read_csv(path: Path, clip: Clip) -> Labels:
@@ -86,7 +101,7 @@ def _json_columns(path: Path, text: str) -> Iterator[Columns]:
             records = [_json_object(text, f"{path}, line {line}") for line, text in batch]
         keys = {_column(key): key for key in sorted(set().union(*records))}
         headings = {column: key for column, key in keys.items() if column}
-        cells = {name: [record.get(key) for record in records] for name, key in headings.items()}
+        cells = {name: list(map(dict.get, records, repeat(key))) for name, key in headings.items()}
         yield Columns(path, lines, dict(cells), headings, ",")
 
 
@@ -168,12 +183,17 @@ def _codes(table: Columns, column: str, codes: dict[str, int]) -> np.ndarray:
     """Numbers each text, adding new ones to `codes`."""
     if column not in table.cells:
         return np.full(len(table.lines), NO_ID)
-    cells = ["" if cell is None else str(cell) for cell in table.cells[column]]
+    cells = table.cells[column]
+    try:
+        distinct = dict.fromkeys(cells)
+    except TypeError:
+        raise table.fault(0, f"{table.headings[column]} must be text, here and below") from None
+    texts = {cell: "" if cell is None else str(cell).strip() for cell in distinct}
     known = {
-        cell: NO_ID if cell.strip() in ("", "-1") else codes.setdefault(cell.strip(), len(codes))
-        for cell in dict.fromkeys(cells)
+        cell: NO_ID if text in ("", "-1") else codes.setdefault(text, len(codes))
+        for cell, text in texts.items()
     }
-    return np.array([known[cell] for cell in cells])
+    return np.fromiter(map(known.get, cells), int, len(cells))
 
 
 def _lower_case(table: Columns, column: str) -> np.ndarray:

@@ -119,10 +119,12 @@ def _colours_in(image: np.ndarray, left: np.ndarray) -> list[tuple[np.ndarray, n
 
 def masks_of(labels: np.ndarray, objects: list[int]) -> dict[int, Mask]:
     """Finds all their windows in one pass, as there may be thousands."""
-    rows, columns = np.nonzero(np.isin(labels, objects))
-    numbers, places = np.searchsorted(objects, labels[rows, columns]), np.stack([columns, rows], 1)
-    low, high = np.full((len(objects), 2), max(labels.shape)), np.zeros((len(objects), 2), int)
-    np.minimum.at(low, numbers, places)
-    np.maximum.at(high, numbers, places + 1)
-    windows = zip(objects, np.hstack([low, high]).tolist(), strict=True)
+    pixels = np.flatnonzero(labels != 0)
+    pixels = pixels[np.isin(labels.ravel()[pixels], objects)]
+    numbers = np.searchsorted(objects, labels.ravel()[pixels])
+    low, high = np.full((2, len(objects)), max(labels.shape)), np.zeros((2, len(objects)), int)
+    for axis, places in enumerate(np.divmod(pixels, labels.shape[1])[::-1]):
+        np.minimum.at(low[axis], numbers, places)
+        np.maximum.at(high[axis], numbers, places + 1)
+    windows = zip(objects, np.vstack([low, high]).T.tolist(), strict=True)
     return {n: Mask.of(labels[y:end, x:right] == n, x, y) for n, (x, y, right, end) in windows}

@@ -69,8 +69,11 @@ class Row:
 
     def visible(self, clip: Clip) -> Iterator[tuple[Subject, Result, Box]]:
         """The subjects in view, each with the part of its box that lies inside the frame."""
+        width, height = clip.size
         for subject, result in self.results.items():
-            inside = result.box.clipped(*clip.size)
+            x, y, w, h = inside = result.box
+            if not (x >= 0 and y >= 0 and x + w <= width and y + h <= height):
+                inside = inside.clipped(width, height)
             if not result.lost and inside.w > 0 and inside.h > 0:
                 yield subject, result, inside
 

@@ -17,7 +17,7 @@ from siamtrack.formats.text import lines_of
 DELIMITERS = ",;\t| "
 HEADER_ROWS = 50  # the header lies within this many rows,
 HEADER_CHARACTERS = 1 << 17  # and within this much of the file
-BATCH_ROWS = 2000
+BATCH_ROWS = 500  # more would outlive the garbage collector's cheapest pass
 _TOO_MANY = "more cells than the header names: put quotes around text with {!r} in it"
 _COMMENT = re.compile(r"#(\s|$)")
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
@@ -74,7 +74,8 @@ class Columns:
         """NaN for an empty cell."""
         cells = self.cells[column]
         try:
-            return np.array([float(c) if c or c == 0 else np.nan for c in cells])
+            filled = [None if cell == "" else cell for cell in cells] if "" in cells else cells
+            return np.fromiter(filled, float, len(cells))
         except (TypeError, ValueError, OverflowError):
             return np.array([self._number(column, row) for row in range(len(cells))])
 
@@ -143,8 +144,8 @@ def read_columns(path: Path, text: str, layout: Layout) -> Iterator[Columns]:
         rows = (
             (reader.line_num, cells)
             for cells in reader
-            if reader.line_num > above and any(map(str.strip, cells)) and cells != headings
-            if not _COMMENT.match(cells[0])
+            if reader.line_num > above and cells
+            if cells[0].isdigit() or _is_data(cells, headings)
         )
         while batch := list(islice(rows, BATCH_ROWS)):
             lines, cells = zip(*batch, strict=True)
@@ -156,6 +157,10 @@ def read_columns(path: Path, text: str, layout: Layout) -> Iterator[Columns]:
             yield Columns(path, lines, named, written, delimiter)
     except csv.Error as error:
         raise InputError(f"cannot read {path} as a table: {error}") from None
+
+
+def _is_data(cells: list[str], headings: list[str]) -> bool:
+    return any(map(str.strip, cells)) and cells != headings and not _COMMENT.match(cells[0])
 
 
 def find_header(text: str, layout: Layout) -> tuple[int, str, list[str]] | None:

@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf)", re.IGNOREC
 _WRAPPING = str.maketrans({**dict.fromkeys("\"'()[]", " "), "\N{MINUS SIGN}": "-"})
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])")  # not a spreadsheet's error, such as #REF!
 _PADDING = ",;\t "
+_EMPTY_CELLS = _PADDING + '"\x1a'
 
 
 def read_text(path: Path, most_bytes: int = MOST_BYTES, what: str = "a text file") -> str:
@@ -44,7 +45,7 @@ def lines_of(text: str) -> Iterator[str]:
 def filled_lines(text: str) -> Iterator[tuple[int, str]]:
     """Each line that holds something, with its number from 1. `#` starts a comment line."""
     for number, line in enumerate(map(str.strip, lines_of(text)), 1):
-        if line.strip(_PADDING + '"\x1a') and not _COMMENT.match(line):
+        if line.strip(_EMPTY_CELLS) and not (line[0] == "#" and _COMMENT.match(line)):
             yield number, line
 
 

@@ -13,7 +13,6 @@ from siamtrack.projects.outputs import Output
 from siamtrack.projects.progress import UNWATCHED, Progress
 from siamtrack.projects.sinks import FolderSink, Sink, TextSink
 from siamtrack.projects.target import Target
-from siamtrack.projects.video_sinks import PngSink, VideoSink
 
 OUT_OF_MEMORY = "ran out of memory"
 
@@ -65,6 +64,8 @@ def open_sinks(
 def _sink_type(output: Output) -> type[Sink]:
     folder = any(is_folder for _, is_folder in output.places())
     if output.kind in EFFECTS:
+        from siamtrack.projects.video_sinks import PngSink, VideoSink
+
         return PngSink if folder else VideoSink
     return FolderSink if folder else TextSink
 

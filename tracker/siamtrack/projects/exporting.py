@@ -1,6 +1,7 @@
 """Finishing a project's tracking, and writing its results."""
 
-from collections.abc import Callable, Generator, Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from siamtrack.errors import InputError, SiamtrackError
 from siamtrack.formats.registry import Masks
-from siamtrack.formats.rows import ABSENT, Clip, Row, Trajectory
-from siamtrack.geometry import Box, overlap
+from siamtrack.formats.rows import Clip, Trajectory
+from siamtrack.geometry import overlap
 from siamtrack.projects.delivery import Delivery, as_stoppage, clip_of, deliver, open_sinks
 from siamtrack.projects.outputs import Output, check_places, check_targets, weight_files
 from siamtrack.projects.privacy import blur_notes, track_for_blur
@@ -17,6 +18,7 @@ from siamtrack.projects.progress import UNWATCHED, CancelledError, Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.reach import LEAST_JOINING_OVERLAP, whereabouts
 from siamtrack.projects.review import describe_stretches
+from siamtrack.projects.rows import rows_of
 from siamtrack.projects.running import DEFAULT_SETTINGS, run_project
 from siamtrack.projects.sinks import Sink
 from siamtrack.projects.smoothing import smoothed_boxes
@@ -97,7 +99,7 @@ def finish_and_export(
         return _export_careful_copy(project, fast, export, progress, keep)
     exported = Exported(project)
     backward = export.hides or project.both_ways
-    start = 0 if backward else _known_frames(_boxed(project), project.video.length).start
+    start = 0 if backward else known_frames(_boxed(project), project.video.length).start
     with project.video.open() as source:
         clip = clip_of(source, _boxed(project), start, export.stop)
         with open_sinks(export.outputs, clip, progress=progress) as sinks:
@@ -164,8 +166,9 @@ def _write_all(
     exported: Exported, export: Export, sinks: list[Sink], clip: Clip, progress: Progress
 ) -> None:
     project = exported.project
-    unmasked = [target.name for target in _boxed(project) if not target.gives_masks]
     fetching = [s for s in sinks if s.output.traits.masks == Masks.WANTED]
+    shown = [t for t in _boxed(project) if any(s.output.holds(t.name) for s in fetching)]
+    unmasked = [target.name for target in shown if not target.gives_masks]
     fetching = fetching if unmasked and export.fetch_masks else []
     # The quick outputs go first, so that they are safe whatever happens to the slow ones.
     quick = [s for s in sinks if not s.output.traits.images and s not in fetching]
@@ -181,7 +184,7 @@ def _write_all(
         targets = _boxed(project)
         if group is fetching:
             try:
-                targets = _boxed(_with_masks(project, export, progress))
+                targets = _boxed(_with_masks(project, shown, export, progress))
             except SiamtrackError as error:
                 if not export.keep_partial:
                     raise
@@ -224,17 +227,18 @@ def _write(
 ) -> Delivery:
     traits = [sink.output.traits for sink in sinks]
     hides = any(kind.hides for kind in traits)
-    frames = range(length) if hides else _known_frames(targets, length)
+    frames = range(length) if hides else known_frames(targets, length)
     frames = range(frames.start, min(frames.stop, length if export.stop is None else export.stop))
     if not frames:
         raise InputError(f"nothing is tracked before frame {export.stop}")
     clip = replace(clip, frames=frames)
     parts = [sink.output.part_of(clip).frames for sink in sinks]
-    frames = range(min(part.start for part in parts), max(part[-1] for part in parts) + 1)
+    first = min(part.start for part in parts)
+    step = math.gcd(*(part.step for part in parts), *(part.start - first for part in parts))
+    frames = range(first, max(part[-1] for part in parts) + 1, step)
     if export.smooth or any(kind.whole_track for kind in traits):
         clip = replace(clip, tracks=[trajectory_of(t, length, export.smooth) for t in targets])
-    masks, images = any(kind.masks for kind in traits), any(kind.images for kind in traits)
-    with closing(_rows(clip, targets, frames, masks, images, export.smooth > 0, progress)) as rows:
+    with closing(rows_of(clip, targets, frames, traits, export.smooth > 0, progress)) as rows:
         delivery = deliver(rows, sinks, clip, export.keep_partial)
     if hides:
         delivery.notes += blur_notes(clip, delivery.frames.stop)
@@ -247,39 +251,14 @@ def trajectory_of(target: Target, length: int, smooth: float = 0) -> Trajectory:
     return Trajectory(columns.boxes, smoothed, *whereabouts(columns, target.tuning))
 
 
-def _rows(
-    clip: Clip,
-    targets: Sequence[Target],
-    frames: range,
-    masks: bool,
-    images: bool,
-    smooth: bool,
-    progress: Progress,
-) -> Generator[Row, None, None]:
-    source = clip.source
-    if images:
-        moments = source.frames(frames.start, frames.stop)
-    else:
-        moments = ((index, source.time_of(index), None) for index in frames)  # type: ignore[misc]
-    with closing(moments):
-        for done, (index, time, image) in enumerate(moments, 1):
-            results = {}
-            for number, target in enumerate(targets):
-                result = ABSENT if target.is_absent(index) else target.result(index, masks)
-                if result is not None and smooth and not result.lost:
-                    result = replace(result, box=Box(*clip.tracks[number].smoothed[index].tolist()))
-                if result is not None:
-                    results[clip.subjects[number]] = result
-            yield Row(index, time, results, image)
-            progress.advance(done, len(frames))
-
-
-def _with_masks(project: Project, export: Export, progress: Progress) -> Project:
-    """A copy in which each target is tracked by the mask head, over the frames that it was."""
+def _with_masks(
+    project: Project, targets: Sequence[Target], export: Export, progress: Progress
+) -> Project:
+    """A copy in which these are tracked by the mask head, each over the frames that it was."""
     progress.stage("Tracking masks")
-    for target in _boxed(project):
+    for target in targets:
         if not target.gives_masks:
-            known = _known_frames([target], project.video.length)
+            known = known_frames([target], project.video.length)
             stop = known.stop if export.stop is None else min(known.stop, export.stop)
             project = project.with_target(target.giving_masks())
             both_ways = project.both_ways or known.start < min(target.keyframes)
@@ -309,7 +288,7 @@ def _boxed(project: Project) -> list[Target]:
     return [target for target in project.targets if target.keyframes]
 
 
-def _known_frames(targets: Sequence[Target], length: int) -> range:
+def known_frames(targets: Sequence[Target], length: int) -> range:
     states = [target.columns(0, length).states != State.UNTRACKED for target in targets]
     known = np.flatnonzero(np.any(states, 0))
     return range(known[0], known[-1] + 1)

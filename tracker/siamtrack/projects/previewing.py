@@ -14,7 +14,7 @@ from siamtrack.errors import InputError
 from siamtrack.formats.rows import ABSENT, Clip, Row
 from siamtrack.media.frames import Frame, Frames
 from siamtrack.projects.delivery import clip_of
-from siamtrack.projects.exporting import _known_frames, trajectory_of
+from siamtrack.projects.exporting import known_frames, trajectory_of
 from siamtrack.projects.target import Target
 from siamtrack.projects.video import Video
 from siamtrack.tracking.camera_motion.exact import Effort
@@ -49,7 +49,7 @@ class Previewer:
     def plan(self, kind: str, targets: Sequence[Target], options: Options) -> Plan:
         """Every target has a box."""
         effect, length = EFFECTS[kind], self.video.length
-        frames = range(length) if effect.hides else _known_frames(targets, length)
+        frames = range(length) if effect.hides else known_frames(targets, length)
         clip = clip_of(self._source, targets, frames.start, frames.stop)
         clip = replace(clip, tracks=[trajectory_of(target, length) for target in targets])
         masked = frozenset(target.id for target in targets if target.gives_masks)
