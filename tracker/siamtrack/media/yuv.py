@@ -162,9 +162,9 @@ def _bands(planes: list[np.ndarray]) -> Iterator[tuple[slice, list[np.ndarray]]]
 
 def _set_pixels(image: np.ndarray) -> tuple[Window, Window] | None:
     """The 2x2 blocks around all that is not zero, at full size and at half size."""
-    x, y, w, h = cv2.boundingRect(image.reshape(len(image), -1))
-    if not w:
+    if not cv2.hasNonZero(rows := image.reshape(len(image), -1)):
         return None
+    x, y, w, h = cv2.boundingRect(rows)
     block = 2 * image.shape[2]
     left, top, right, bottom = x // block, y // 2, -(-(x + w) // block), -(-(y + h) // 2)
     return np.s_[2 * top : 2 * bottom, 2 * left : 2 * right], np.s_[top:bottom, left:right]
