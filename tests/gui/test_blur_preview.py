@@ -22,6 +22,7 @@ def previewing(user, tmp_path, monkeypatch):
     user.draw(truth(RED, 0))
     user.press("B")
     user.press("T")
+    user.until(lambda: user.window.preview.worker.settled)
     return user
 
 
@@ -39,7 +40,7 @@ def test_the_preview_blurs_the_picture_until_it_is_switched_off(previewing):
 
 
 def test_the_lane_marks_the_doubt_and_the_advice_leads_into_it(previewing):
-    blur = previewing.window.blur
+    blur = previewing.window.preview
     previewing.until(lambda: "whole: 0 frames. Widened: 10." in blur.summary.text())
     lane, x_of = blur.lane.grab().toImage(), previewing.window.timeline.x_of
     marked = [n for n in range(60) if lane.pixelColor(int(x_of(n)), 14).name() != colours().base]
@@ -57,14 +58,14 @@ def test_the_lane_marks_the_doubt_and_the_advice_leads_into_it(previewing):
 
 def test_the_export_looks_as_the_preview_does(previewing, tmp_path):
     def fill_in(dialog):
-        dialog.kind.setCurrentIndex(dialog.kind.findData("blur"))
         assert dialog.looks.isVisible() and dialog.looks.chosen == Style(ellipse=True)
         type_over(dialog.path, tmp_path / "out.mp4")
 
     previewing.go_to(40)
-    previewing.until(lambda: "Widened: 10." in previewing.window.blur.summary.text())
+    previewing.until(lambda: "Widened: 10." in previewing.window.preview.summary.text())
     plain = shown(previewing)
-    previewing.window.blur.looks.boxes["ellipse"].click()
+    previewing.window.preview.looks.boxes["ellipse"].click()
+    previewing.until(lambda: previewing.window.preview.worker.settled)
     with previewing.answering(fill_in):
         previewing.press("Ctrl+E")
     assert "frames 20-29" in previewing.message()

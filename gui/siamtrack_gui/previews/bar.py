@@ -1,7 +1,7 @@
 """The preview's controls, under the timeline."""
 
 import numpy as np
-from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtCore import QPointF, QSizeF, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QColor
 from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
@@ -25,6 +25,7 @@ from siamtrack_gui.previews.monitor import BACKGROUNDS, Monitor
 from siamtrack_gui.previews.summary import lacking_masks, summary_of
 from siamtrack_gui.previews.worker import PreviewWorker, Wish
 from siamtrack_gui.timeline import Timeline
+from siamtrack_gui.viewport import Viewport
 from siamtrack_gui.widgets import label
 
 BLUR, FIRST = "blur", "follow"
@@ -55,12 +56,16 @@ class Preview(QWidget):
             self.effect.addItem(effect.title, kind)
         self.effect.setCurrentIndex(self.effect.findData(FIRST))
         for name in BACKGROUNDS:
-            self.background.addItem(f"On {name}", name)
+            self.background.addItem(f"Over {name}", name)
         self.looks, self.crop = StyleChoice(), CropChoice()
-        self.summary, self.go, self.masks = label(), QPushButton(), QPushButton("Use masks")
+        self.summary, self.go, self.masks = (
+            label("", "faint"),
+            QPushButton(),
+            QPushButton("Use masks"),
+        )
         self._lay_out()
         canvas.picture_of = self._picture
-        canvas.painters.append(self._outline)
+        canvas.painters.append(self._on_canvas_painted)
         for signal in (document.edited, document.tracked, self.looks.changed, switch.toggled):
             signal.connect(self._ask)
         document.moved.connect(self._on_moved)
@@ -94,8 +99,7 @@ class Preview(QWidget):
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.go.setToolTip("A box around the target on this frame should clear the most")
         self.masks.setToolTip("Tracks again with masks, which you can then see and correct")
-        self.summary.setWordWrap(True)
-        self.summary.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.summary.setContentsMargins(12, 0, 12, 4)
         for control in (self.effect, self.background, self.go, self.masks):
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # Space must go on playing
         for box in self.looks.boxes.values():
@@ -103,14 +107,16 @@ class Preview(QWidget):
         row = QHBoxLayout()
         row.setContentsMargins(12, 4, 12, 4)
         row.setSpacing(12)
-        choices = self.effect, self.looks, self.crop, self.background
-        for widget in (*choices, self.summary, self.go, self.masks):
-            row.addWidget(widget, widget is self.summary)
+        for widget in (self.effect, self.looks, self.crop, self.background, self.go, self.masks):
+            row.addWidget(widget)
+        row.addStretch()
+        row.addStrut(self.go.sizeHint().height())  # so that the picture stays put as buttons come
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.lane)
         layout.addLayout(row)
+        layout.addWidget(self.summary)
 
     def _switch_blur(self, on: bool) -> None:
         self.effect.setCurrentIndex(self.effect.findData(BLUR))
@@ -180,8 +186,13 @@ class Preview(QWidget):
         image = plan.draw(frame) if plan and hidden else None
         return frame.image if image is None else image
 
-    def _outline(self, overlay: Overlay) -> None:
+    def _on_canvas_painted(self, overlay: Overlay) -> None:
+        """Outlines a crop. Any other effect zooms and pans with the canvas."""
         renderer, frame = self._plan and self._plan.renderer, self._document.frame
+        room, view = QSizeF(self._canvas.size()), overlay.view
+        zoom = view.zoom / Viewport.fitting(self._document.size, room).zoom
+        middle = view.to_picture(QPointF(room.width(), room.height()) / 2)
+        self.monitor.look_at(*(1, QPointF()) if isinstance(renderer, Reframing) else (zoom, middle))
         if isinstance(renderer, Reframing) and frame and frame.index in renderer.clip.frames:
             corners = overlay.view.points(renderer.outline(frame.index)[[0, 1, 2, 3, 0]])
             overlay.outline(polygon_of(corners), QColor("white"), width=1.2)

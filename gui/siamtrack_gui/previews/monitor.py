@@ -1,7 +1,7 @@
 """The effect's picture, beside the source's."""
 
 import numpy as np
-from PyQt6.QtCore import QRectF, QSize, QSizeF, Qt
+from PyQt6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt
 from PyQt6.QtGui import QBrush, QColor, QPainter
 from PyQt6.QtWidgets import QWidget
 
@@ -10,7 +10,7 @@ from siamtrack_gui.theme import colours
 from siamtrack_gui.viewport import Viewport
 
 BACKGROUNDS = {  # two grey levels each, in alternate squares
-    "checks": (150, 200),
+    "checkerboard": (150, 200),
     "black": (0, 0),
     "white": (255, 255),
 }
@@ -22,6 +22,7 @@ class Monitor(QWidget):
         super().__init__()
         self.image: np.ndarray | None = None
         self._text = ""
+        self._zoom, self._middle = 1.0, QPointF()
         self.set_background(next(iter(BACKGROUNDS)))
         self.setMinimumSize(160, 120)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -37,6 +38,12 @@ class Monitor(QWidget):
         self._background = QBrush(image_of(np.dstack([grey] * 3)))
         self.update()
 
+    def look_at(self, zoom: float, middle: QPointF) -> None:
+        """`zoom` is in times the zoom that fits, and `middle` is on the picture."""
+        if (zoom, middle) != (self._zoom, self._middle):
+            self._zoom, self._middle = zoom, middle
+            self.update()
+
     def display(self, image: np.ndarray | None, otherwise: str) -> None:
         self.image, self._text = image, otherwise
         self.update()
@@ -49,8 +56,10 @@ class Monitor(QWidget):
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, self._text)
                 return
-            room = QSizeF(self.size())
-            view = Viewport.fitting((self.image.shape[1], self.image.shape[0]), room)
+            room, size = QSizeF(self.size()), (self.image.shape[1], self.image.shape[0])
+            zoom = self._zoom * Viewport.fitting(size, room).zoom
+            origin = QRectF(self.rect()).center() - self._middle * zoom
+            view = Viewport(zoom, origin).kept_in_view(size, room)
             corner, picture = view.render(self.image, room, self.devicePixelRatioF())
             if picture.hasAlphaChannel():
                 painter.fillRect(QRectF(corner, picture.deviceIndependentSize()), self._background)
