@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from siamtrack.evaluation.footage import VideoFootage
 from siamtrack.formats.text import read_text
 from siamtrack.projects.project_file import FORMAT, load_project
 from siamtrack.projects.target import Target
+from siamtrack.projects.track import State
 from siamtrack.training.archives import archive_scenes
 from siamtrack.training.bank import Scene
 from siamtrack.training.coco import coco_scenes
@@ -71,12 +73,19 @@ def _project_scenes(path: Path) -> list[Scene]:
     return [
         scene
         for target in project.targets
-        for scene in track_scenes(
-            path.stem, target.name, target.label, footage, _sure_boxes(target, video.length)
-        )
+        for scene in _target_scenes(path.stem, target, footage, video.length)
     ]
 
 
-def _sure_boxes(target: Target, length: int) -> np.ndarray:
+def _target_scenes(source: str, target: Target, footage: VideoFootage, length: int) -> list[Scene]:
+    """Frames with a mask and frames without make scenes of their own. Doubtful ones make none."""
     columns = target.columns(0, length)
-    return np.where(columns.doubtful[:, None], np.nan, columns.boxes)
+    sure = columns.visible & ~columns.doubtful
+    boxes, outlines = np.where(sure[:, None], columns.boxes, np.nan), np.full((length, 4), np.nan)
+    shapes = {}
+    for frame in np.flatnonzero(sure & (columns.states != State.INTERPOLATED)).tolist():
+        shape = target.masks.get(frame) or target.track.shape(frame)
+        if shape and shape.box.w:
+            shapes[frame], outlines[frame], boxes[frame] = shape, shape.box, np.nan
+    scenes = partial(track_scenes, source, target.name, target.label, footage)
+    return scenes(boxes) + scenes(outlines, lambda frame: shapes[frame].mask())
