@@ -6,8 +6,11 @@ from safetensors.torch import load_file, save_file
 from siamtrack import Tracker
 from siamtrack.cli.main import run as siamtrack
 from siamtrack.errors import InputError
+from siamtrack.networks.network import load_network
 from siamtrack.runtime.weights import MANIFEST, manifest_of
 from siamtrack.settings import CHECKPOINT, SHIPPED_WEIGHTS
+from siamtrack.training.export import NamedGraph, example_inputs
+from siamtrack.training.tracing import trace
 from tests.core.scenes import follow, line, overlaps, walk
 
 
@@ -61,9 +64,13 @@ def test_half_a_head_is_refused(folder, tmp_path, capsys):
 
 def test_weights_from_before_the_mask_memory_still_make_masks(folder, tmp_path):
     drop_tensors(folder, "siammask.memory.")
+    network, _ = load_network(folder / CHECKPOINT)
+    _, stride4, stride8, _, *rest = example_inputs(network)["siammask_read"]
+    graph = trace(NamedGraph(network, "siammask"), [stride4, stride8, *rest[:3]])
+    (folder / "siammask.onnx").write_bytes(graph.SerializeToString())
     old = [path for path in folder.iterdir() if not path.name.startswith(("siammask_", MANIFEST))]
     (folder / MANIFEST).write_bytes(manifest_of({path.name: path.read_bytes() for path in old}))
     out = tmp_path / "exported"
     assert siamtrack(["export-model", str(folder), "--out", str(out), "--no-quantise"]) == 0
     before, after = (tracks("siammask", weights)[-1].mask for weights in (folder, out))
-    assert (before & after).sum() > 0.9 * (before | after).sum()
+    assert (before & after).sum() > 0.9 * (before | after).sum() > 0

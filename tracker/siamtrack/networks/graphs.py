@@ -10,7 +10,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from siamtrack.networks.backbone import Features
 from siamtrack.networks.network import Network
+from siamtrack.networks.siammask import coverages
 
 Graph = Callable[..., Sequence[Tensor]]
 
@@ -24,7 +26,7 @@ def cells(*maps: Tensor) -> list[Tensor]:
 
 
 def as_image(pixels: Tensor) -> Tensor:
-    return planes(pixels[..., :3].flip(3))[0] / 255
+    return planes(pixels)[0][:, :3].flip(1) / 255
 
 
 def backbone(net: Network, pixels: Tensor) -> list[Tensor]:
@@ -80,17 +82,21 @@ def dsiam_fuse(net: Network, shallow: Tensor, deep: Tensor) -> list[Tensor]:
 def siammask(
     net: Network, stride4: Tensor, stride8: Tensor, correlated: Tensor, box: Tensor, prior: Tensor
 ) -> list[Tensor]:
-    return [net.siammask(*planes(stride4, stride8, correlated), box, *planes(prior))[:, 0]]
+    """The mask without a memory, as folders from before the memory hold it. Not exported."""
+    stride4, prior, *maps = planes(stride4, prior, stride8, correlated)
+    return [net.siammask.decode(stride4, coverages(box, stride4), prior, *maps)[1][:, 0]]
 
 
 def siammask_write(
-    net: Network, stride8: Tensor, stride16: Tensor, mask: Tensor
+    net: Network, halved: Tensor, stride8: Tensor, stride16: Tensor, mask: Tensor
 ) -> Sequence[Tensor]:
-    return net.siammask.memory.write(*planes(stride8, stride16, mask))
+    return net.siammask.memory.write(as_image(halved), *planes(stride8, stride16, mask))
 
 
 def siammask_read(
     net: Network,
+    halved: Tensor,
+    stride4: Tensor,
     stride8: Tensor,
     stride16: Tensor,
     correlated: Tensor,
@@ -98,8 +104,9 @@ def siammask_read(
     prior: Tensor,
     *memory: Tensor,
 ) -> list[Tensor]:
-    maps = planes(stride8, stride16, correlated)
-    return cells(*net.siammask.memory.read(*maps, box, *planes(prior), *memory))
+    picture, features = as_image(halved), Features(*planes(stride4, stride8, stride16))
+    correlated, prior = planes(correlated, prior)
+    return [net.siammask(picture, features, correlated, box, prior, *memory)[:, 0]]
 
 
 def sint(net: Network, stride8: Tensor, stride16: Tensor, boxes: Tensor) -> list[Tensor]:

@@ -1,5 +1,7 @@
 """Blocks that the backbone and the heads share."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -82,6 +84,17 @@ class InvertedBottleneck(nn.Sequential):
 
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x) if self.residual else super().forward(x)
+
+
+def rows(cells: Tensor) -> Tensor:
+    """A map as [batch, cells, channels]."""
+    return cells.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def by_blocks(layer: Any, x: Tensor, gain: float = 1.0) -> Tensor:
+    """`gain * layer(pixel_unshuffle(x, 2))` for a 1x1 convolution, as one strided convolution."""
+    weight = gain * layer.weight.view(layer.out_channels, -1, 2, 2)
+    return F.conv2d(x, weight, gain * layer.bias, stride=2)
 
 
 def cell_centres(features: Tensor, stride: int) -> Tensor:

@@ -1,4 +1,9 @@
-"""A memory of earlier masks, read by matching features, as in space-time memory networks."""
+"""A memory of earlier masks, read by matching features, as in space-time memory networks.
+
+It holds their colours too.
+"""
+
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -8,18 +13,24 @@ from siamtrack.networks.layers import (
     WIDTH,
     ConvNorm,
     InvertedBottleneck,
-    box_coverage,
+    by_blocks,
     depthwise,
+    rows,
     zeroed,
 )
+from siamtrack.networks.mask_colours import colour_odds, colour_table, local_contrast
 
 FINE = 64  # channels at stride 8
-KEY = 32
+KEY = FINE // 2  # so that two reads fill as many channels
 SHARPNESS = 20.0  # from a cosine to a logit
 
 
-def _rows(cells: Tensor) -> Tensor:
-    return cells.flatten(2).transpose(1, 2)
+class Recall(NamedTuple):
+    """What the memory gives SiamMask's decoder."""
+
+    stride8: Tensor
+    correlated: Tensor
+    hints: Tensor  # added at stride 4
 
 
 class MaskMemory(nn.Module):
@@ -36,34 +47,54 @@ class MaskMemory(nn.Module):
         )
         self.to_fine = zeroed(nn.Conv2d(FINE, FINE, 1))
         self.to_coarse = zeroed(nn.Conv2d(FINE, WIDTH, 2, 2))
+        self.odds8, self.odds4 = zeroed(nn.Conv2d(8, FINE, 1)), zeroed(nn.Conv2d(8, 16, 1))
+        self.edge_gain = zeroed(nn.Conv2d(16, 1, 1))
 
     def _embed(self, stride8: Tensor, stride16: Tensor) -> tuple[Tensor, Tensor]:
         cells = F.relu(self.fine(stride8) + F.interpolate(self.coarse(stride16), scale_factor=2.0))
-        return cells, F.normalize(_rows(self.key(cells)), dim=2)
+        return cells, self.key(cells)
 
-    def write(self, stride8: Tensor, stride16: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Keys and values [batch, cells, channels] of one view; `mask` is at stride 4."""
+    def write(
+        self, picture: Tensor, stride8: Tensor, stride16: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """One view's keys and values [batch, cells, channels], and its colour table.
+
+        `mask` is at stride 4. One cell in four is kept: that reads as well, and far sooner.
+        """
         cells, keys = self._embed(stride8, stride16)
         signed = F.pixel_unshuffle(4 * mask - 2, 2)
-        return keys, _rows(self.value(torch.cat([cells, signed], 1)) + self.plain_value(signed))
+        values = self.value(torch.cat([cells, signed], 1)) + self.plain_value(signed)
+        keys, values = (rows(layer[:, :, ::2, ::2]) for layer in (keys, values))
+        return SHARPNESS * F.normalize(keys, dim=2), values, colour_table(picture, mask)
 
     def read(
         self,
+        picture: Tensor,
         stride8: Tensor,
         stride16: Tensor,
         correlated: Tensor,
-        box: Tensor,
+        boxed: Tensor,
         prior: Tensor,
         *memory: Tensor,
-    ) -> tuple[Tensor, Tensor]:
-        """`stride8` and `correlated`, given the first view's keys and values and a recent one's.
-
-        Values of zero stand for no memory.
-        """
+    ) -> Recall:
+        """`memory` is what was written of the first view and of a recent one; zeros if nothing."""
         cells, queries = self._embed(stride8, stride16)
-        inputs = [cells, box_coverage(box, cells, 8), F.pixel_unshuffle(prior, 2)]
-        for keys, values in (memory[:2], memory[2:]):
-            read = ((SHARPNESS * queries) @ keys.transpose(1, 2)).softmax(2) @ values
-            inputs.append(read.transpose(1, 2).reshape_as(cells[:, :KEY]))
-        fused = self.fuse(torch.cat([part.to(cells.dtype) for part in inputs], 1))
-        return stride8 + self.to_fine(fused), correlated + self.to_coarse(fused)
+        queries, reads = F.normalize(rows(queries), dim=2), []
+        for keys, values in (memory[:2], memory[3:5]):
+            reads.append((queries @ keys.transpose(1, 2)).softmax(2) @ values)
+        read = torch.cat(reads, 2).transpose(1, 2).reshape_as(cells)
+        inputs = [cells, boxed, F.pixel_unshuffle(prior, 2), read]
+        odds = 4 * colour_odds(picture, memory[2], memory[5])
+        mix, spread = self.fuse
+        fused = mix(torch.cat([part.to(cells.dtype) for part in inputs], 1))
+        fused = spread(fused + by_blocks(self.odds8, F.avg_pool2d(odds, 2)))
+        return Recall(
+            stride8 + self.to_fine(fused),
+            correlated + self.to_coarse(fused),
+            by_blocks(self.odds4, odds),
+        )
+
+    def sharpened(self, picture: Tensor, hidden: Tensor, logits: Tensor) -> Tensor:
+        """With edges drawn to the picture's, as far as the decoder's last features allow."""
+        gain = F.interpolate(4 * self.edge_gain(hidden).float(), scale_factor=2.0)
+        return logits + gain * local_contrast(picture, logits.detach().sigmoid())

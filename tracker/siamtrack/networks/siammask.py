@@ -1,24 +1,49 @@
 """SiamMask: refine the correlated map into a stride-2 mask, through the backbone's finer layers.
 
-It sees a crop enlarged by `MASK_ZOOM`, a rough box, and the last frame's mask as a prior.
+It sees an enlarged crop, a rough box, the last frame's mask as a prior, and a memory of masks.
 """
+
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from siamtrack.networks.layers import WIDTH, ConvNorm, InvertedBottleneck, box_coverage, zeroed
+from siamtrack.networks.backbone import Features
+from siamtrack.networks.layers import WIDTH, ConvNorm, InvertedBottleneck, by_blocks, rows, zeroed
 from siamtrack.networks.mask_memory import MaskMemory
 
 
 def inside_likeness(features: Tensor, weight: Tensor) -> Tensor:
     """How much more each cell is like the weighted cells than like the others."""
-    unit = F.normalize(features.float(), dim=1)
-    inside, outside = (
-        F.normalize((unit * share).mean((2, 3), keepdim=True), dim=1)
-        for share in (weight, 1 - weight)
-    )
-    return 4 * (unit * (inside - outside)).sum(1, keepdim=True)
+    cells = rows(features.float())
+    lengths = cells.norm(dim=2)[:, None].clamp(min=1e-6)
+    shares = torch.cat([weight, 1 - weight], 1).flatten(2) / lengths
+    inside, outside = F.normalize(shares @ cells, dim=2).split(1, 1)
+    return ((4 * (inside - outside)) @ cells.transpose(1, 2) / lengths).view_as(weight)
+
+
+def coverages(box: Tensor, stride4: Tensor) -> list[Tensor]:
+    """`box_coverage` at strides 4, 8 and 16, in a fraction of its operations."""
+    strides = 2 ** torch.arange(2.0, 5.0, device=box.device)[:, None]
+    sides = []
+    for axis in (1, 0):
+        centres = torch.arange(stride4.shape[3 - axis], device=box.device) * 4.0 + 0.5
+        edges = (box[:, axis::2, None, None] - centres) / strides
+        low, high = edges.clamp(-0.5, 0.5).unbind(1)
+        sides.append(high - low)
+    shares = sides[0][..., None] * sides[1][:, :, None]
+    return [shares[:, :1], shares[:, 1:2, ::2, ::2], shares[:, 2:, ::4, ::4]]
+
+
+def _merged(
+    coarse: Tensor, fine: Tensor, prior: Tensor, boxed: Tensor, skip: nn.Module, hints: Any
+) -> Tensor:
+    likeness = inside_likeness(fine, 0.95 * prior + 0.05 * boxed)
+    skipped = skip(torch.cat([fine, boxed.to(fine.dtype)], 1))
+    hinted = F.conv2d(torch.cat([prior, likeness], 1), 2 * hints.weight, 2 * hints.bias)
+    return F.interpolate(coarse, scale_factor=2.0) + skipped + hinted
 
 
 class SiamMask(nn.Module):
@@ -39,21 +64,35 @@ class SiamMask(nn.Module):
         )
 
     def forward(
-        self, stride4: Tensor, stride8: Tensor, correlated: Tensor, box: Tensor, prior: Tensor
+        self,
+        picture: Tensor,
+        features: Features,
+        correlated: Tensor,
+        box: Tensor,
+        prior: Tensor,
+        *memory: Tensor,
     ) -> Tensor:
-        """`prior` is at stride 4, from 0 to 1; all zeros if there is none."""
+        """Logits at stride 2, like `picture`. `prior` is at stride 4, from 0 to 1, or all zeros."""
+        boxed = coverages(box, features.stride4)
+        recall = self.memory.read(picture, *features[1:], correlated, boxed[1], prior, *memory)
+        return self.memory.sharpened(picture, *self.decode(features.stride4, boxed, prior, *recall))
+
+    def decode(
+        self,
+        stride4: Tensor,
+        boxed: Sequence[Tensor],
+        prior: Tensor,
+        stride8: Tensor,
+        correlated: Tensor,
+        recalled: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """The last features, at stride 4, and the logits."""
         prior8 = F.avg_pool2d(prior, 2)
-        x = correlated + self.boxed(box_coverage(box, correlated, 16))
-        x = x + 8 * self.prior16(F.pixel_unshuffle(prior8, 2))
+        x = correlated + self.boxed(boxed[2])
+        x = x + by_blocks(self.prior16, prior8, 8)
         x = self.at16(x + self.context(x))
-        for stride, fine, known, skip, hints, refine in (
-            (8, stride8, prior8, self.skip8, self.hints8, self.at8),
-            (4, stride4, prior, self.skip4, self.hints4, self.at4),
-        ):
-            boxed = box_coverage(box, fine, stride)
-            likeness = inside_likeness(fine, 0.95 * known + 0.05 * boxed)
-            x = F.interpolate(x, scale_factor=2.0) + skip(
-                torch.cat([fine, boxed.to(fine.dtype)], 1)
-            )
-            x = refine(x + 2 * hints(torch.cat([known, likeness], 1)))
-        return x.float()
+        x = self.at8(_merged(x, stride8, prior8, boxed[1], self.skip8, self.hints8))
+        x = _merged(x, stride4, prior, boxed[0], self.skip4, self.hints4)
+        refine, readout, shuffle = self.at4
+        hidden = refine(x if recalled is None else x + recalled)
+        return hidden, shuffle(readout(hidden)).float()

@@ -1,5 +1,6 @@
 """A target's mask from frame to frame, for the heads that make one."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from siamtrack.tracking.colours import histogram
 from siamtrack.tracking.motion import Motion
 from siamtrack.tracking.result import Result
 
+MOST_CHANGE = 0.1  # of a mask's area, that it is expected to be out by if it is only moved
+MOST_CARRIED = 5  # frames in a row
 MOST_PROPAGATED = 6  # frames in a row
 HINT_OFFSET = 45.0  # crop pixels from the prediction, within which a weak peak shows where to look
 HINT_SCORE = 0.03  # a score, that such a peak must beat
@@ -20,41 +23,75 @@ LEAST_OVERLAP = 0.3  # of the new mask's box and the predicted one
 MASK_SHARE = 0.7  # of a propagated box; the rest is the predicted one
 
 
+class FrameMask:
+    """A segment as the pixels of a frame, which are worked out only when they are asked for."""
+
+    def __init__(self, segment: Segment, box: Box, height: int, width: int) -> None:
+        self.segment, self.box, self.shape = segment._replace(memory=()), box, (height, width)
+
+    @cached_property
+    def _part(self) -> tuple[int, int, np.ndarray]:
+        return self.segment.pixels(*self.shape)
+
+    def mask(self) -> np.ndarray:
+        mask, (left, top, pixels) = np.zeros(self.shape, bool), self._part
+        mask[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
+        return mask
+
+    def rotated_box(self) -> np.ndarray:
+        (left, top, pixels), (x, y, w, h) = self._part, self.box
+        return np.add(rotated_box(pixels, Box(x - left, y - top, w, h)), (left, top))
+
+
 class MaskTrack:
+    can_carry = True
+
     def __init__(self, head: Head[Any], motion: Motion) -> None:
         self.head, self.motion = head, motion
         self.propagated = 0  # frames since the head last found the target
         self.segment: Segment | None = None
         self.colours: np.ndarray | None = None
-
-    @property
-    def can_carry(self) -> bool:
-        """Whether the network may skip the next frames."""
-        return self.segment is None
+        self.template: Any = None  # the head's, as last seen
+        self.anchor = motion.box  # the last box that the loop gave, before the mask corrected it
+        self.age = 0  # frames since the head made the mask
+        self.change = 1.0  # of the mask's area in a frame, apart from its movement
 
     def start(self, template: Any, frame: np.ndarray, mask: np.ndarray | None) -> Steps[None]:
+        self.segment = None if mask is None else Segment.given(mask, self.motion.box)
         yield from self.update(template, frame, refound=False)
+        self.change = 1.0
 
     def carry(self, frame: np.ndarray) -> Steps[None]:
-        """Moves the mask with the box, on a frame that the network skips."""
-        yield from ()
-        if self.segment:
-            self.segment = self.segment.moved_to(self.motion.box)
+        """On a frame without a search, moves the mask with the box while its shape holds."""
+        if self.segment is None:
+            return
+        matched, (x, y, w, h) = self.motion.box, self.segment.tracked
+        (new_x, new_y), (old_x, old_y) = matched.centre, self.anchor.centre
+        self.motion.correct(Box(x + new_x - old_x, y + new_y - old_y, w, h))
+        if self.change * (self.age + 1) < MOST_CHANGE and self.age < MOST_CARRIED:
+            self.segment, self.age = self.segment.moved_to(self.motion.box), self.age + 1
+        else:
+            yield from self.update(self.template, frame, refound=False)
+        self.anchor = matched
 
     def result(self, frame: np.ndarray, score: float, refound: bool) -> Result:
         box = self.motion.box
         if self.segment is None:
             return Result(box, score, False, refound)
-        mask = self.segment.mask(*frame.shape[:2])
-        return Result(box, score, False, refound, mask, rotated_box(mask, box))
+        shape = FrameMask(self.segment, box, *frame.shape[:2])
+        return Result(box, score, False, refound, shape.mask(), shape.rotated_box())
 
     def update(self, template: Any, frame: np.ndarray, refound: bool) -> Steps[None]:
         """The mask of the target where it now is, which may correct its box."""
+        self.template, self.anchor = template, self.motion.box
         last = self.segment.emptied() if self.segment and refound else self.segment
-        self.segment = yield from self.head.segment(template, frame, self.motion.box, last)
-        if self.segment:
-            self.motion.correct(self.segment.tracked)
-            self.colours = _colours_inside(frame, self.segment)
+        self.segment = yield from self.head.segment(template, frame, self.anchor, last)
+        if self.segment is None:
+            return
+        if last:
+            self.change = (1 - self.segment.overlap(last.moved_to(self.anchor))) / (self.age + 1)
+        self.motion.correct(self.segment.tracked)
+        self.colours, self.age = _colours_inside(frame, self.segment), 0
 
     def propagate(self, template: Any, frame: np.ndarray, hint: Peak | None) -> Steps[Peak | None]:
         """The target, if the head misses its new pose but its mask holds the same colours."""

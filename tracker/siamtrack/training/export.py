@@ -43,8 +43,9 @@ def example_inputs(
     box = torch.tensor([[26.0, 30, 86, 82]] * batch)
     memory = run("attention_memory", exemplar16, box, exemplar16, box)
     (embedded,) = run("siamrpn_embed", stride16)
-    correlated, prior = run("attention", stride16, *memory)[2], stride4[..., :1].tanh()
-    written = run("siammask_write", stride8.flip(0), stride16.flip(0), prior)
+    correlated, prior = run("attention", stride16, *memory)[2], stride4[..., :1].sigmoid()
+    halved, maps = pixels[:, ::2, ::2], (stride4, stride8, stride16, correlated)
+    written = run("siammask_write", halved.flip(0), stride8.flip(0), stride16.flip(0), prior)
     responses = stride8[..., :1].tanh(), stride8[..., 1:2].tanh()
     inputs: dict[str, Sequence[Tensor]] = {
         "backbone": [pixels],
@@ -54,9 +55,8 @@ def example_inputs(
         "siamrpn_embed": [stride16],
         "siamrpn_propose": [embedded.flip(0), embedded],
         "dsiam_fuse": responses,
-        "siammask": [stride4, stride8, correlated, box, prior],
-        "siammask_write": [stride8, stride16, prior],
-        "siammask_read": [stride8, stride16, correlated, box, prior, *written, *written],
+        "siammask_write": [halved, stride8, stride16, prior],
+        "siammask_read": [halved, *maps, box, prior, *written, *written],
         "sint": [stride8, stride16, torch.stack([box, box + 20, box * 1.2], 1)],
         "verifier": [exemplar8, exemplar16, exemplar8.flip(0), exemplar16.flip(0)],
     }

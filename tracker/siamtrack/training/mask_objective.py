@@ -4,16 +4,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from siamtrack.crops import MASK_SIDE, MASK_ZOOM
+from siamtrack.heads.siammask import ZOOM
 from siamtrack.networks.layers import box_coverage
 from siamtrack.training import losses
 from siamtrack.training.batch import Batch
 from siamtrack.training.scenario import Recipe
 
 CLOSE_UPS = Recipe(
-    side=MASK_SIDE,
+    side=176,
     centred=True,
-    zoom=MASK_ZOOM,
+    zoom=ZOOM,
     absent=0,
     covered=0,
     coarse=0.1,
@@ -64,9 +64,13 @@ def siammask(batch: Batch) -> tuple[Tensor, Tensor]:
     for view, faults in zip(triple.earlier, MEMORY_FAULTS, strict=True):
         with torch.no_grad():
             _, stride8, stride16 = batch.features(view.image)
-        keys, values = head.memory.write(stride8, stride16, spoiled(view.mask, faults, faults / 4))
-        memory += [keys, values * later[..., 0]]
-    stride4, stride8, stride16 = batch.search
-    recalled = head.memory.read(stride8, stride16, batch.attended[2], prompt, prior, *memory)
-    logits = head(stride4, *recalled, prompt, prior)
+        mask = spoiled(view.mask, faults, faults / 4)
+        keys, values, colours = head.memory.write(_halved(view.image), stride8, stride16, mask)
+        memory += [keys, values * later[..., 0], colours * later[..., 0, 0]]
+    picture = _halved(triple.search.image)
+    logits = head(picture, batch.search, batch.attended[2], prompt, prior, *memory)
     return losses.mask_loss(logits, triple.search.mask, batch.present * triple.has_mask)
+
+
+def _halved(images: Tensor) -> Tensor:
+    return F.avg_pool2d(images, 2).contiguous()

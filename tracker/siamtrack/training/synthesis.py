@@ -48,13 +48,13 @@ class Drift:
 
 
 def _as_exemplar(view: View, zoom: float) -> View:
-    """The middle of an enlarged view, at an exemplar's scale."""
+    """An enlarged view at an exemplar's scale. Its border stands in for what lies beyond it."""
     if zoom == 1:
         return view
     side = round(view.image.shape[2] / zoom)
     margin = (side - EXEMPLAR) // 2
     image, mask = (
-        F.pad(F.interpolate(layers, (side, side), mode="bilinear"), [-margin] * 4)
+        F.pad(F.interpolate(layers, (side, side), mode="bilinear"), [-margin] * 4, "replicate")
         for layers in (view.image, view.mask[:, None])
     )
     return View(image, view.box / zoom - margin, mask[:, 0], view.visible)
