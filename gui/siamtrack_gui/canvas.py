@@ -158,6 +158,12 @@ class Canvas(QWidget):
             self._let_go()
         self.setCursor(self.tool.cursor(self._pointer(event)))
 
+    def leaveEvent(self, _: object) -> None:
+        self._hovered = None
+        self.tool.leave()
+        self.pointed.emit("")
+        self.update()
+
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event is not None
         self.zoom_by(1.25 ** (event.angleDelta().y() / 120), event.position())
@@ -224,9 +230,11 @@ class Canvas(QWidget):
         for target, result in results.items():
             if self.tool.replaces(target.id):
                 continue
-            if "masks" in self.layers and (shape := document.mask_window(target)):
+            edited = target is selected and self.tool.edits_masks
+            shape = document.mask_window(target) if edited or "masks" in self.layers else None
+            if shape:
                 overlay.mask(colour_of(target, True), *shape)
-            if target is selected and self.tool.edits_masks and result.rotated_box is not None:
+            if shape and edited:
                 tags.append((target, result, overlay.view.rect(result.box)))
             elif target.id in detailed or result.lost or result.doubtful:
                 if "trails" in self.layers and target.id in detailed:
@@ -234,6 +242,7 @@ class Canvas(QWidget):
                 tags.append((target, result, overlay.result(target, result, target.id in marked)))
             else:
                 overlay.plain_box(target, result, target.id in marked)
+        overlay.keep_clear = [room for _, _, room in tags]
         for target, result, room in reversed(tags):  # the selected target has the first pick
             named = "names" in self.layers and target.id in detailed
             overlay.tag(target, result, room, named, index in target.keyframes)

@@ -105,6 +105,7 @@ class Commands(QObject):
         shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip((tip or action.iconText()) + (f"  ({shortcut})" if shortcut else ""))
         action.setIconVisibleInMenu(False)
+        action.setShortcutVisibleInContextMenu(True)
         action.triggered.connect(lambda: self._run(name, run))
         self._current.addAction(action)
         self._actions[name], self._needs[name] = action, set(needs.split())

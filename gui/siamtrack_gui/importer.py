@@ -1,6 +1,7 @@
 """Bringing annotations into the open project."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from PyQt6.QtCore import QObject, pyqtSignal
@@ -45,6 +46,7 @@ class Importer(QObject):
         imported = Task(self._window, f"Importing {path.name}").run(read)
         if new := imported.project.targets[len(project.targets) :]:
             document.edit("Import", imported.project.with_results_of, track=False)
+            document.template = replace(document.template, label=new[-1].label)
             document.select(new[0].id)
             count = f"{len(new):,} target{'s' * (len(new) > 1)}"
             self.said.emit(f"Imported {count}. T tracks the frames that the file leaves out.")

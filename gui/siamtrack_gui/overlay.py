@@ -32,7 +32,7 @@ class Overlay:
     def __init__(self, painter: QPainter, view: Viewport, bounds: QRectF) -> None:
         self.painter, self.view, self._bounds = painter, view, bounds
         self.labels: list[QRectF] = []
-        self._boxes: list[QRectF] = []
+        self.keep_clear: list[QRectF] = []  # of labels, where there is a choice
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def heat_map(self, heat_map: HeatMap, picture: Box) -> None:
@@ -72,7 +72,6 @@ class Overlay:
     def result(self, target: Target, result: Result, chosen: bool) -> QRectF:
         """Gives the room that it took."""
         colour, rect = colour_of(target, True), self.view.rect(result.box)
-        self._boxes.append(rect)
         if chosen:
             self.painter.fillRect(rect, faded(colour, 60))
         if result.lost:
@@ -145,7 +144,7 @@ class Overlay:
         self.label(f"{box.x:.1f}, {box.y:.1f}   {box.w:.1f} × {box.h:.1f}", rect, DARK_INK, colour)  # noqa: RUF001
 
     def label(self, text: str, beside: QRectF, paper: QColor, ink: QColor) -> None:
-        """Next to `beside` and off other boxes, if it can be. It never covers an earlier label."""
+        """Near `beside`, unless it would cover an earlier label wherever it went."""
         bounds, metrics = self._bounds, self.painter.fontMetrics()
         if not bounds.intersects(beside):
             return
@@ -159,7 +158,7 @@ class Overlay:
             for top in [row for row in rows if 0 <= row <= bounds.bottom() - height] or [6]
             for left in (beside.left() - 1, beside.right() + 1 - width)
         ]
-        clear = (rect for rect in places[:4] if not any(map(rect.intersects, self._boxes)))
+        clear = (rect for rect in places[:4] if not any(map(rect.intersects, self.keep_clear)))
         for rect in chain(clear, places):
             if not any(map(rect.intersects, self.labels)):
                 self.labels.append(rect)

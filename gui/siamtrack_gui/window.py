@@ -55,8 +55,9 @@ class Window(QMainWindow):
         self.resize(1280, 800)
         self.restoreGeometry(preferences.value("geometry", QByteArray(), QByteArray))
         self.set_theme(preferences.value("theme", theme.THEMES[0], str))
-        self._below.ensurePolished()
-        self._rows.setSizes([1, self._below.sizeHint().height()])
+        self._rows.setSizes(
+            [1, sum(w.sizeHint().height() for w in (self.transport, self.timeline))]
+        )
         self._rows.restoreState(preferences.value("rows", QByteArray(), QByteArray))
         self._on_session_changed()
         self._show_recent()
@@ -142,17 +143,13 @@ class Window(QMainWindow):
         add_buttons(tools, {commands[name]: name.title() for name in names})
         self.addToolBar(tools)
 
-        self._below = QWidget()
-        below = QVBoxLayout(self._below)
-        below.setContentsMargins(0, 0, 0, 0)
-        below.setSpacing(0)
-        below.addWidget(self.transport)
-        below.addWidget(self.timeline, 1)
-        below.addWidget(self.preview)
+        self._below = _column(self.transport, self.timeline, growing=self.timeline)
         self._stage = _splitter(Qt.Orientation.Horizontal, self.canvas)
         self._rows = _splitter(Qt.Orientation.Vertical, self._stage, self._below)
         self._rows.setHandleWidth(4)  # wide enough to be found
-        self._workspace = _splitter(Qt.Orientation.Horizontal, self._rows, self.panel)
+        # Outside the splitter, the preview's controls leave the timeline its height.
+        left = _column(self._rows, self.preview, growing=self._rows)
+        self._workspace = _splitter(Qt.Orientation.Horizontal, left, self.panel)
         self._workspace.setSizes([1000, 290])
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
@@ -264,6 +261,16 @@ class Window(QMainWindow):
     def _open_later(self, path: Path) -> None:
         """Opening rebuilds the menu whose item was chosen."""
         QTimer.singleShot(0, partial(self.open, path))
+
+
+def _column(*widgets: QWidget, growing: QWidget) -> QWidget:
+    column = QWidget()
+    layout = QVBoxLayout(column)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(0)
+    for widget in widgets:
+        layout.addWidget(widget, widget is growing)
+    return column
 
 
 def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:

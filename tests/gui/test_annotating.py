@@ -125,11 +125,14 @@ def test_dropped_labels_are_imported_and_a_dropped_project_is_opened(
     user, script, squares, tmp_path
 ):
     labels = tmp_path / "labels.csv"
-    labels.write_text("frame,target,x,y,w,h\n0,red,10,16,20,20\n")
+    labels.write_text("frame,target,class,x,y,w,h\n0,red,car,10,16,20,20\n")
     user.drop(labels, opens=False)
     assert "open the video" in user.message()
     user.drop(labels, squares)
     user.until(lambda: user.column(NAME) == ["red"])
+    user.press("N")
+    assert user.column(CLASS) == ["car", "car"]
+    user.press("Ctrl+Z")
     user.press("T")
     export(user, "coco", tmp_path / "coco.json")
     export(user, "yolo", tmp_path / "yolo")
@@ -222,7 +225,9 @@ def test_a_tick_in_the_list_hides_and_shows(two, tags):
 
 def test_new_lanes_leave_the_picture_and_the_timelines_height_alone(two):
     timeline, low = two.window.timeline, two.window.timeline.height()
-    assert low == RULER + 3 * LANE
+    two.press("B")
+    two.qtbot.wait(10)
+    assert timeline.height() == low == RULER + 3 * LANE
     handle = timeline.parent().parent().handle(1)
     drag(handle, QPointF(50, 1), QPointF(50, -80))
     two.until(lambda: timeline.height() > low + 50)

@@ -48,6 +48,9 @@ class Tool(QObject):
     def release(self, pointer: Pointer) -> None:
         """The left button came up."""
 
+    def leave(self) -> None:
+        """The mouse has left the canvas."""
+
     def cancel(self) -> bool:
         """Drops what is half done, and says if there was any. Any command does this first."""
         return False

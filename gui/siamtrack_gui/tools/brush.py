@@ -73,6 +73,9 @@ class BrushTool(Tool):
             title = "Erase" if self._erases else "Paint"
             document.place_mask(title, document.selected_id, document.playhead, mask)
 
+    def leave(self) -> None:
+        self._place = None
+
     def cancel(self) -> bool:
         mask, self._mask = self._mask, None
         return mask is not None
