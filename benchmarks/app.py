@@ -111,6 +111,8 @@ class Bench(QObject):
         for switch in switches:
             switch.trigger()
         yield
+        if not all(switch.isChecked() for switch in switches):
+            raise SystemExit("the views were not open")
         for switch in switches:
             switch.trigger()
 

@@ -52,6 +52,7 @@ QToolButton[role="choice"]:checked {{ background: {chosen}; border-color: {accen
 QToolButton[role="section"] {{ background: none; color: {faint}; font-weight: 600; padding: 0; }}
 QToolButton[role="section"]:hover, QToolButton[role="section"]:focus {{ color: {text}; }}
 QToolBar {{ border: none; background: {window}; spacing: 2px; padding: 4px 6px; }}
+QToolButton#qt_toolbar_ext_button {{ padding: 0; }}
 QToolBar#main {{ border-bottom: 1px solid {line}; }}
 QToolBar::separator {{ background: {line}; width: 1px; margin: 6px; }}
 QSplitter::handle {{ background: {line}; }}
