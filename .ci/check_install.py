@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import siamtrack
 from siamtrack.cli.main import run
+from siamtrack.errors import InputError
 from siamtrack.geometry import overlap
 from siamtrack.media.demo import demo_clip
 from siamtrack.settings import HEADS
@@ -32,6 +33,12 @@ for head in HEADS:
     follower.init(frames[0], boxes[0])
     *_, last = map(follower.update, frames[1:])
     assert overlap(last.box, boxes[-1]) > 0.4, head
+try:
+    siamtrack.Tracker(mode="precise")
+except InputError as error:
+    assert "pip install 'siamtrack[precise]'" in str(error), error
+else:
+    raise AssertionError("the precise mode started without its extra")
 with TemporaryDirectory() as folder:
     assert run(["demo", "--out", folder]) == 0
     assert any(Path(folder).glob("*.mp4"))

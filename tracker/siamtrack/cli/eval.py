@@ -9,6 +9,7 @@ from siamtrack.cli.options import (
     Device,
     Force,
     Mode,
+    Model,
     Redetect,
     Scheduler,
     Threads,
@@ -67,6 +68,7 @@ def command(
     device: Device = "cpu",
     threads: Threads = 1,
     weights: Weights = None,
+    model: Model = None,
     update: Update = "auto",
     redetect: Redetect = "on",
 ) -> None:
@@ -81,8 +83,9 @@ def command(
 
     names = [name.strip().lower() for given in head or HEADS[:1] for name in given.split(",")]
     options = {"device": device, "threads": threads, "update": update, "redetect": redetect}
+    folders = {"weights": weights and weights.resolve(), "model": model and model.resolve()}
     heads = [
-        settings_from(head=name, mode=mode, weights=weights and weights.resolve(), **options)
+        settings_from(head=name, mode=mode, **folders, **options)
         for name in (HEADS if "all" in names else names)
         if name != "none"
     ]
