@@ -94,10 +94,12 @@ def _is_whole(cache: Path) -> bool:
 
 
 def _fetch(progress: Report | None) -> None:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import HTTPError
 
     try:
+        # Offline, this fails at once, where a download would retry and warn for half a minute.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, CONFIG, revision=REVISION))
         hf_hub_download(REPOSITORY, CONFIG, revision=REVISION, tqdm_class=_bar(lambda *_: None))
         bar = _bar(progress) if progress else None  # the hub's own shows on a terminal
         hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION, tqdm_class=bar)

@@ -86,8 +86,8 @@ class Tracker:
         elif self.settings.mode == "precise":
             from siamtrack.precise import loop as precise
 
-            checker = precise.PreciseLoop(loop, precise.Segmenter(self.settings))
-            mask = checker.start(frame, checked, mask)
+            checker = precise.PreciseLoop(loop, precise.Segmenter(self.settings), checked)
+            mask = checker.start(frame, mask)
         self._loop, self._loops, self._checker, self._levels = loop, loops, checker, levels
         self._exclusion = Exclusion()
         if mask is None:
