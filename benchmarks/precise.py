@@ -9,7 +9,6 @@
 
 import argparse
 import time
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -51,17 +50,14 @@ def first_mask(sequence: Sequence) -> np.ndarray:
 
 
 def masks(args: argparse.Namespace) -> None:
-    def rows() -> Iterator[list]:
-        davis, scores = Davis(), []
-        for sequence in sequences(args):
-            tracker = Counting(args.threads, first_mask(sequence) if args.start == "mask" else None)
-            (j, f), _ = davis.measure(sequence, davis.run(lambda t=tracker: t, sequence))
-            scores.append((j, f, tracker.looks / (len(sequence) - 1)))
-            yield [sequence.name, *scores[-1]]
-        yield ["Mean", *np.mean(scores, 0).tolist()]
-
-    header = [f"From the {args.start}", "J", "F", "Looks a frame"]
-    print_table(header, rows())
+    davis, rows = Davis(), []
+    for sequence in sequences(args):
+        tracker = Counting(args.threads, first_mask(sequence) if args.start == "mask" else None)
+        (j, f), _ = davis.measure(sequence, davis.run(lambda own=tracker: own, sequence))
+        rows.append([sequence.name, j, f, tracker.looks / (len(sequence) - 1)])
+        print(sequence.name, f"{j:.3f}", flush=True)
+    mean = ["Mean", *np.mean([row[1:] for row in rows], 0).tolist()]
+    print_table([f"From the {args.start}", "J", "F", "Looks a frame"], [*rows, mean])
 
 
 def boxes(args: argparse.Namespace) -> None:
