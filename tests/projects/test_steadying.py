@@ -1,13 +1,14 @@
 """Following, stabilising and trails, judged on the pixels of videos from a shaken camera."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import cv2
 import numpy as np
 import pytest
 
 from siamtrack.effects.crop import check_crop, parse_crop
+from siamtrack.effects.motion import CameraSteps
 from siamtrack.errors import InputError
 from siamtrack.geometry import Box
 from siamtrack.media.drawing import target_colour
@@ -123,6 +124,13 @@ def test_follow_takes_the_shake_out_even_of_a_view_as_high_as_the_frame(clip, cr
     assert np.abs(np.diff(scenery[:, :2], axis=0)).mean() < 0.2
     assert np.abs(scenery[:, 2]).mean() < 0.1
     assert scenery[:, 0].mean() == pytest.approx(-2, abs=0.4)
+
+
+def test_follow_stays_steady_where_the_scenery_cannot_be_matched(clip, monkeypatch):
+    advance, blurred = CameraSteps.advance, cycle([1, np.nan, np.nan])
+    monkeypatch.setattr(CameraSteps, "advance", lambda *given: advance(*given) * next(blurred))
+    frames = rendered(with_boxes(clip, film(clip, (2, 0), shake=3, roll=0)), "follow")
+    assert np.abs(np.diff(steps(frames, target=False)[:, :2], axis=0)).mean() < 0.2
 
 
 def test_measuring_motion_can_be_cancelled(clip):

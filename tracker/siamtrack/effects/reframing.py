@@ -53,8 +53,13 @@ class Reframing(Renderer):
         across = (transform(steps, before + np.array([1, 0])) - moved) @ (1, 1j)
         with np.errstate(invalid="ignore"):
             changes = np.column_stack([moved - before, np.log(np.abs(across)), np.angle(across)])
+        # The worst jolts blur the scenery past matching. The target shows them, less its own pace.
+        seen, frames = self._of_clip(self.motion.target), SHAKE_SECONDS * self.clip.source.fps
+        if np.isfinite(pace := seen - changes[:, :2]).any():
+            jolts = seen - smooth(bridged(pace), frames)
+            changes[:, :2] = np.where(np.isnan(changes[:, :2]), jolts, changes[:, :2])
         path = np.nan_to_num(changes).cumsum(0)
-        shake = path - smooth(path, SHAKE_SECONDS * self.clip.source.fps)
+        shake = path - smooth(path, frames)
         return shake[:, :2], np.exp(shake[:, 2:].clip(-MOST_ROLL, MOST_ROLL) @ (1, 1j))
 
     def _steadied(self, centres: np.ndarray, slack: np.ndarray) -> np.ndarray:

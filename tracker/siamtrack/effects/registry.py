@@ -65,7 +65,7 @@ EFFECTS = {
     ),
     "cutout": Effect(
         title="Cut out the targets",
-        note="Keeps only their masks, with soft edges. A target with none is tracked again for them.",
+        note="Keeps only their masks. A target with none is tracked again to make them.",
         renderer="siamtrack.effects.cutout:Cutout",
         masks=Masks.WANTED,
         alpha=True,
