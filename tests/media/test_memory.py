@@ -2,10 +2,14 @@
 
 import subprocess
 import sys
+from itertools import chain
 
 import numpy as np
 import pytest
 
+from siamtrack.media.sources import open_source
+from siamtrack.media.video.file import VideoFile
+from siamtrack.media.writer import VideoWriter
 from tests.media.clips import write_clip
 
 CAPPED = """
@@ -40,3 +44,17 @@ def test_a_good_video_is_not_blamed_under_a_memory_cap(tmp_path):
     said = done.stdout + done.stderr
     assert "MemoryError" in said
     assert not any(blame in said for blame in ("damaged", "InputError", "OutputError")), said
+
+
+def test_writing_decodes_no_frame_again_even_if_reading_began_first(tmp_path, monkeypatch):
+    """A second decoder costs 40 MB at 1080p."""
+    write_clip(tmp_path / "a.mp4", [np.full((48, 64, 3), 9 * n, np.uint8) for n in range(20)])
+    opened, open_decoder = [], VideoFile._open_decoder
+    monkeypatch.setattr(VideoFile, "_open_decoder", lambda f: opened.append(f) or open_decoder(f))
+    with open_source(tmp_path / "a.mp4") as source:
+        frames = source.frames()
+        first = next(frames)
+        with VideoWriter(tmp_path / "b.mp4", source.size, 25, source.path) as writer:
+            for frame in chain([first], frames):
+                writer.write(frame.image, frame.time)
+    assert opened == [source]

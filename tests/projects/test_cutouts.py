@@ -1,6 +1,7 @@
 """Cut-outs with alpha, judged by decoding what was written."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import av
 import cv2
@@ -137,6 +138,12 @@ def test_no_seam_shows_between_targets_that_touch(start, tmp_path):
     project = project.with_mask(1, 0, halves[0]).with_mask(2, 0, halves[1])
     (image,), _ = cut_out(project, tmp_path / "frames")
     assert image[56:64, 26:54, 3].min() > 240
+
+
+@pytest.mark.parametrize("name", ["-", "out.gif", "frames/%04d.png"])
+def test_a_name_that_is_no_video_or_folder_is_refused_at_once(name):
+    with pytest.raises(OutputError, match="folder of PNGs"):
+        Output(Path(name), "cutout")
 
 
 def test_a_folder_keeps_every_file_that_is_not_ours(start, tmp_path):

@@ -53,7 +53,8 @@ def encoding_of(path: Path, quality: str, alpha: bool) -> Encoding:
 
 
 def is_png_folder(path: Path) -> bool:
-    return path.suffix.lower() not in CONTAINERS and (not path.suffix or path.is_dir())
+    named_as_file = path.suffix.lower() in CONTAINERS or str(path) == "-"
+    return not named_as_file and (not path.suffix or path.is_dir())
 
 
 def holds_alpha(path: Path) -> bool:

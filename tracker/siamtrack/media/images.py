@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import cv2
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from siamtrack.errors import InputError, OutputError
 from siamtrack.tracking.frames import Levels, sample_indices
+
+if TYPE_CHECKING:  # a job on a video file has no use for Pillow, which is slow to import
+    from PIL.ImageFile import ImageFile
 
 IMAGE_SUFFIXES = (
     ".avif", ".bmp", ".jfif", ".jp2", ".jpeg", ".jpg",
@@ -142,13 +144,13 @@ class _Animation:
                 flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
                 if (bgr := cv2.imdecode(np.fromfile(self.path, np.uint8), flags)) is not None:
                     return [cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)]
-            ImageOps.exif_transpose(image, in_place=True)
+            _turn_upright(image)
             if image.mode in ("RGB", "L", "F") or image.mode.startswith("I"):
                 return [np.asarray(image)]
             return [np.asarray(image.convert("RGBA"))[..., :3]]
 
 
-def _may_be_deep_colour(image: ImageFile.ImageFile) -> bool:
+def _may_be_deep_colour(image: "ImageFile") -> bool:
     """Pillow keeps only the top 8 bits of these."""
     if len(image.getbands()) == 1 or not image.tile:
         return False
@@ -167,7 +169,7 @@ def _starts_as_tiff(path: Path) -> bool:
 def read_mask(path: Path | str) -> np.ndarray:
     """A palette's indices or grey values, 0 for the background. Each colour gets its own index."""
     with _opened(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
+        _turn_upright(image)
         if len(image.getbands()) == 1:
             return np.array(image.convert("L") if image.mode == "1" else image)
         rgba = np.asarray(image.convert("RGBA"))
@@ -195,8 +197,16 @@ def write_image(path: Path | str, array: np.ndarray) -> None:
         raise OutputError(f"cannot write {path}: {error.strerror}") from None
 
 
+def _turn_upright(image: "ImageFile") -> None:
+    from PIL import ImageOps
+
+    ImageOps.exif_transpose(image, in_place=True)
+
+
 @contextmanager
-def _opened(path: Path | str) -> Iterator[ImageFile.ImageFile]:
+def _opened(path: Path | str) -> Iterator["ImageFile"]:
+    from PIL import Image, UnidentifiedImageError
+
     try:
         with Image.open(path, formats=FORMATS) as image:
             yield image

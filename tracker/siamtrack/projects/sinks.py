@@ -11,7 +11,6 @@ from pkgutil import resolve_name
 
 from siamtrack.errors import OutputError
 from siamtrack.files import WORKING, Claim, writing
-from siamtrack.formats.folder import ExportFolder
 from siamtrack.formats.registry import FORMATS, STANDARD_OUTPUT
 from siamtrack.formats.rows import Clip, Row, Writer
 from siamtrack.formats.stored import StoredPicture
@@ -163,6 +162,8 @@ class TextSink(_FormatSink):
 
 class FolderSink(_FormatSink):
     def open(self, clip: Clip, as_it_goes: bool) -> None:
+        from siamtrack.formats.folder import ExportFolder  # start-up counts for text outputs
+
         *document, (path, _) = self.output.places()
         owner = owner_of(self.output.kind, clip)
         self._folder = ExportFolder(path, owner, self.output.path if document else None)
