@@ -1,3 +1,6 @@
+import pickle
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -6,7 +9,8 @@ from siamtrack import Box, Tracker
 from siamtrack.geometry import overlap, rotated_box
 from siamtrack.heads.segments import Segment
 from siamtrack.runtime.onnx_runtime import OnnxRuntime
-from siamtrack.tracking.masks import MOST_CARRIED, FrameMask
+from siamtrack.tracking.mask_result import MaskResult
+from siamtrack.tracking.masks import MOST_CARRIED
 from tests.core.scenes import BLUE, RED, follow, ground, line, overlaps, walk
 
 
@@ -118,7 +122,7 @@ def test_a_mask_whose_shape_is_changing_is_made_afresh(looks):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_frame_mask_is_its_whole_segment_resampled(seed):
+def test_a_results_mask_is_its_whole_segment_resampled(seed):
     """It works on the mask's own surroundings alone, which may lie partly or wholly outside."""
     random = np.random.default_rng(seed)
     logits = cv2.resize(random.normal(-1, 2, (4, 6)).astype(np.float32), (36, 24))
@@ -126,7 +130,21 @@ def test_a_frame_mask_is_its_whole_segment_resampled(seed):
     cell, box = random.uniform(0.3, 6), Box(5, 6, 7, 8)
     region = Box(*random.uniform(-90, 110, 2), 44 * cell, 32 * cell)
     segment = Segment.of(logits, region, box, True)
-    shape = FrameMask(segment, box, 100, 140)
+    result = MaskResult.of(box, 1.0, False, segment, (100, 140, 3))
     expected = segment.resampled(Box(0, 0, 140, 100), 140, 100) > 0
-    assert (shape.mask() != expected).sum() <= 0.003 * expected.sum()
-    np.testing.assert_allclose(shape.rotated_box(), rotated_box(shape.mask(), box), atol=0.01)
+    assert (result.mask != expected).sum() <= 0.003 * expected.sum()
+    np.testing.assert_allclose(result.rotated_box, rotated_box(result.mask, box), atol=0.01)
+
+
+def test_a_mask_is_made_once_and_only_when_it_is_read(monkeypatch):
+    frames, _, wholes = badge(PATTERNS["core"], 5)
+    tracker, made, pixels = Tracker("siammask"), [], Segment.pixels
+    tracker.init(frames[0], Box.of_mask(wholes[0]))
+    monkeypatch.setattr(Segment, "pixels", lambda *args: made.append(1) or pixels(*args))
+    first, second, third, _ = map(tracker.update, frames[1:])
+    assert not made
+    assert iou(first.mask, wholes[1]) > 0.95 and first.rotated_box.shape == (4, 2)
+    assert first.mask is first.mask and len(made) == 1
+    assert iou(replace(second, doubtful=True).mask, wholes[2]) > 0.95
+    assert pickle.loads(pickle.dumps(third)) == third
+    assert not hasattr(third, "masks")

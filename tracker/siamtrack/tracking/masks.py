@@ -1,15 +1,15 @@
 """A target's mask from frame to frame, for the heads that make one."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from siamtrack.geometry import Box, overlap, rotated_box
+from siamtrack.geometry import Box, overlap
 from siamtrack.heads.base import Head, Peak
 from siamtrack.heads.segments import Segment
 from siamtrack.runtime.base import Steps
 from siamtrack.tracking.colours import histogram
+from siamtrack.tracking.mask_result import MaskResult
 from siamtrack.tracking.motion import Motion
 from siamtrack.tracking.result import Result
 
@@ -21,26 +21,6 @@ HINT_SCORE = 0.03  # a score, that such a peak must beat
 LEAST_LIKENESS = 0.86  # of the colours in the new mask and in the last
 LEAST_OVERLAP = 0.3  # of the new mask's box and the predicted one
 MASK_SHARE = 0.7  # of a propagated box; the rest is the predicted one
-
-
-class FrameMask:
-    """A segment as the pixels of a frame, which are worked out only when they are asked for."""
-
-    def __init__(self, segment: Segment, box: Box, height: int, width: int) -> None:
-        self.segment, self.box, self.shape = segment._replace(memory=()), box, (height, width)
-
-    @cached_property
-    def _part(self) -> tuple[int, int, np.ndarray]:
-        return self.segment.pixels(*self.shape)
-
-    def mask(self) -> np.ndarray:
-        mask, (left, top, pixels) = np.zeros(self.shape, bool), self._part
-        mask[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
-        return mask
-
-    def rotated_box(self) -> np.ndarray:
-        (left, top, pixels), (x, y, w, h) = self._part, self.box
-        return np.add(rotated_box(pixels, Box(x - left, y - top, w, h)), (left, top))
 
 
 class MaskTrack:
@@ -78,8 +58,7 @@ class MaskTrack:
         box = self.motion.box
         if self.segment is None:
             return Result(box, score, False, refound)
-        shape = FrameMask(self.segment, box, *frame.shape[:2])
-        return Result(box, score, False, refound, shape.mask(), shape.rotated_box())
+        return MaskResult.of(box, score, refound, self.segment, frame.shape)
 
     def update(self, template: Any, frame: np.ndarray, refound: bool) -> Steps[None]:
         """The mask of the target where it now is, which may correct its box."""
