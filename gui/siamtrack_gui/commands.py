@@ -58,7 +58,6 @@ class Commands(QObject):
             "target": chosen,
             "boxes": any(target.keyframes for target in document.targets),
             "pair": len(chosen) == 2,
-            "several": len(chosen) >= 2,
             "keyframe": any(document.playhead in target.keyframes for target in chosen),
             "interpolated": any(target.interpolated for target in chosen),
             "absences": any(target.absent for target in chosen),

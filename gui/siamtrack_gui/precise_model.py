@@ -16,11 +16,12 @@ from siamtrack_gui.document import Document
 from siamtrack_gui.tasks import Task
 
 MEGABYTE = 10**6
+MEGABYTES = round(model.BYTES / MEGABYTE)
 DOWNLOAD, FOLDER = "Download", "Use a Folder…"
 PREPARING = "Preparing the model for this computer, once only"
 OFFER = (
     f"The precise mode and the select tool use SAM 2.1: {model.REPOSITORY} on the Hugging Face "
-    f"hub, {model.BYTES / MEGABYTE:.0f} MB, under the Apache 2.0 licence. It runs on this "
+    f"hub, {MEGABYTES} MB, under the Apache 2.0 licence. It runs on this "
     "computer, and your video is sent nowhere."
 )
 
@@ -82,7 +83,7 @@ class PreciseModel(QObject):
 
         def report(done: int, total: int | None) -> None:
             task.progress.stage(PREPARING if done == total else "Downloading the model")
-            task.progress.advance(done // MEGABYTE, 0 if done == total else model.BYTES // MEGABYTE)
+            task.progress.advance(done // MEGABYTE, 0 if done == total else MEGABYTES)
 
         try:
             task.run(lambda: model.converted(folder, report))
@@ -91,7 +92,7 @@ class PreciseModel(QObject):
         except SiamtrackError as error:
             dialogs.tell(self._window, "The model is not ready", str(error), failure=True)
             return False
-        return True
+        return not task.progress.cancelled()  # a conversion runs to its end
 
     def _use(self, folder: Path) -> None:
         self._document.settings = replace(self._document.settings, model=folder)

@@ -104,6 +104,8 @@ def _advice(session: Session) -> str:
         return "Space pauses."
     if chosen := document.range:
         return f"Frames {chosen[0]} to {chosen[-1]}: A marks the target absent, Esc clears."
+    if len(document.chosen_ids) == 2:
+        return "X swaps these two from this frame on, and J merges them."
     if (target := document.wants_box()) and target.keyframes:
         return f"Drag a box to say where {target.name} is, or press N for a new target."
     return (
