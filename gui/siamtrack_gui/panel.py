@@ -49,7 +49,7 @@ class Panel(QWidget):
         self.thumbnails = [label("", "well"), label("", "well")]
         self._thumbnail_pixels: list[np.ndarray | None] = [None, None]
         self._about_mode = label("", "faint")
-        self.setMinimumWidth(290)
+        self.setMinimumWidth(300)
 
         heading = QHBoxLayout()
         heading.addWidget(label("Targets", "heading"), 1)

@@ -1,5 +1,6 @@
 """The list of targets, with each one's class and its state on this frame."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -20,6 +21,7 @@ from siamtrack_gui.theme import colour_of, colours
 
 NAME, CLASS, STATE = COLUMNS = range(3)
 HELP = "Untick a target to hide it. Double-click to rename it. Ctrl-click selects several."
+WIDEST = 84  # of a column but the names', which get the rest
 ROOT = QModelIndex()
 Role, Selecting = Qt.ItemDataRole, QItemSelectionModel.SelectionFlag
 
@@ -80,13 +82,13 @@ class Rows(QAbstractTableModel):
         index = self._document.frame.index if self._document.frame else 0
         result = self._document.result(target)
         if not target.keyframes:
-            return "no box yet"
+            return "no box"
         if result is None:
-            return "absent" if target.is_absent(index) else "not tracked"
+            return "absent" if target.is_absent(index) else "untracked"
         if index in target.keyframes:
             return "keyframe"
         if any(index in stretch for stretch in target.interpolated):
-            return "interpolated"
+            return "interp."
         return "lost" if result.lost else "doubtful" if result.doubtful else f"{result.score:.0%}"
 
 
@@ -111,8 +113,7 @@ class TargetList(QTreeView):
         if header := self.header():
             header.setStretchLastSection(False)
             header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-            for column, longest in ((CLASS, "person"), (STATE, "interpolated")):
-                header.resizeSection(column, self.fontMetrics().horizontalAdvance(longest) + 14)
+        self._fit(STATE, ["untracked"])
         self.doubleClicked.connect(self.rename)
         self._selection.selectionChanged.connect(self._on_selection_changed)
         for signal in (document.edited, document.selected_changed):
@@ -133,6 +134,7 @@ class TargetList(QTreeView):
         document, rows, selection = self.document, self.rows, QItemSelection()
         self._following, chosen = True, set(document.chosen_ids)
         rows.recount()
+        self._fit(CLASS, {target.label for target in document.targets})
         for row, target in enumerate(document.targets):
             if target.id in chosen:
                 selection.select(rows.index(row, NAME), rows.index(row, STATE))
@@ -141,6 +143,10 @@ class TargetList(QTreeView):
         if set(self._picked()) != chosen:
             self._selection.select(selection, Selecting.ClearAndSelect)
         self._following = False
+
+    def _fit(self, column: int, texts: Iterable[str]) -> None:
+        width = max(map(self.fontMetrics().horizontalAdvance, texts), default=0)
+        self.setColumnWidth(column, min(width + 14, WIDEST))
 
     def _picked(self) -> list[int]:
         selection, targets = self._selection.selection(), self.document.targets

@@ -150,7 +150,7 @@ class Window(QMainWindow):
         # Outside the splitter, the preview's controls leave the timeline its height.
         left = _column(self._rows, self.preview, growing=self._rows)
         self._workspace = _splitter(Qt.Orientation.Horizontal, left, self.panel)
-        self._workspace.setSizes([1000, 290])
+        self._workspace.setSizes([1000, 300])
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self._workspace)

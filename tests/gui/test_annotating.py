@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtGui import QAction
 from PyQt6.QtTest import QTest
 
 from siamtrack.geometry import Box
@@ -96,7 +97,7 @@ def test_import_track_swap_split_merge_interpolate_save_export(user, script, squ
     assert user.target.interpolated == (range(11),)
     user.go_to(5)
     assert user.document.result(user.target).box == (20, 26, 20, 20)
-    assert user.column(STATE)[0] == "interpolated"
+    assert user.column(STATE)[0] == "interp."
 
     with user.answering(tmp_path / "job.json"):
         user.press("Ctrl+S")
@@ -236,3 +237,8 @@ def test_new_lanes_leave_the_picture_and_the_timelines_height_alone(two):
         two.press("N")
     two.qtbot.wait(10)
     assert (two.canvas.view, timeline.height(), timeline.x_of(50)) == before
+
+
+def test_no_two_commands_share_a_key(user):
+    keys = [key.toString() for a in user.window.findChildren(QAction) for key in a.shortcuts()]
+    assert len(keys) > 50 and [key for key in keys if keys.count(key) > 1] == []
