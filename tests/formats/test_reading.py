@@ -49,6 +49,7 @@ def coco(annotations, names=("frame_000000.PNG", "frame_000030.PNG"), width=192)
         "Match day\n\n" + CSV.upper().replace("ANN", "Ann") + ",,,,,\n",
         CSV.replace(",", ";").replace(".", ","),
         CSV.replace(",", "\t"),
+        CSV.replace("30,Ann", "30, A\N{FULLWIDTH LATIN SMALL LETTER N}N "),
         CSV + CSV.splitlines()[0],
         "Frame No,Track ID,xmin,ymin,xmax,ymax\n30,Ann,12,22,42,62\n0,Ann,10.5,20,40.5,60",
         "time,name,cx,cy,width,height\n0,Ann,25.5,40,30,40\n1.2,Ann,27,42,30,40",
@@ -61,6 +62,11 @@ def test_a_table_reads_the_same_however_it_is_saved(imported, text):
     (track,) = imported({"labels.txt": text}).tracks
     assert rows(track) == [[0, 10.5, 20, 30, 40], [30, 12, 22, 30, 40]]
     assert (track.name, track.implied) == ("Ann", [])
+
+
+def test_our_own_table_may_have_names_that_differ_in_case(imported):
+    text = "frame,target,x,y,w,h,state\n0,a,1,2,3,4,tracked\n0,A,5,6,7,8,tracked"
+    assert len(imported({"t.csv": text}).tracks) == 2
 
 
 def test_a_lost_row_is_a_gap(imported):
@@ -228,6 +234,15 @@ def test_the_forms_of_a_yolo_row(imported, row, name, score, masked):
     assert (track.name, track.scores[0], bool(track.masks)) == (name, score, masked)
 
 
+@pytest.mark.parametrize("between", ["\n", "\r\n", "\n\n", " 0.9\n"])
+def test_yolo_rows_stay_with_their_files(imported, monkeypatch, between):
+    monkeypatch.setattr("siamtrack.formats.yolo_reading._BATCH_FILES", 3)
+    one, other = "0 0.2 0.2 0.1 0.1", "1 0.8 0.8 0.1 0.1"
+    texts = [one + between + other, "\n", other, one, "", "", ""]
+    found = imported({f"{n}.txt": text for n, text in enumerate(texts)})
+    assert [track.frames.tolist() for track in found.tracks] == [[0, 3], [0, 2]]
+
+
 def test_a_cvat_download_of_yolo_reads_without_unpacking_its_frames(imported, tmp_path):
     with zipfile.ZipFile(tmp_path / "job.zip", "w") as archive:
         archive.writestr("obj.names", "ball\n")
@@ -316,6 +331,7 @@ def test_a_few_boxes_outside_the_picture_are_left_out_with_a_note(imported):
         ({"a.xml": "<annotation/>"}, "not from CVAT"),
         ({"a.xml": "<annotations><task/><task/></annotations>"}, "several tasks"),
         ({"a.xml": cvat("")["a.xml"].replace("192", "1920")}, "1920x128, but .* is 192x128"),
+        (cvat('<image id="0"/><track/>'), "tracks or images"),
         (cvat('<image id="0" width="5" height="5"/>'), "picture of 5x5"),
         (cvat('<track><box frame="1"/></track>'), "line 2: 'xtl' is missing"),
         (cvat(f"<track>{box(60)}</track>"), "longer video.* frame 60.* ends at 59"),
@@ -328,6 +344,7 @@ def test_a_few_boxes_outside_the_picture_are_left_out_with_a_note(imported):
         ({"a.jsonl": '{"frame": 0, "box": [1,2,3,4]}\n{"frame'}, "line 2: not one whole"),
         ({"a.jsonl": '{"frame":0,"box":[1,2,3,4],"mask":{"size":[9,9]}}'}, "picture of 9x9"),
         ({"a.jsonl": '{"frame":0,"box":[1,2,3,4],"mask":{}}'}, "line 1: the mask"),
+        ({"a.jsonl": '{"frame":0,"box":[1,2,3,4],"name":[]}'}, "name must be text"),
         ({"a.csv": CSV.replace("22", "2x")}, "line 3: y must be one number"),
         ({"a.csv": CSV[:-4]}, "line 3: a part of the box"),
         ({"a.csv": CSV.replace("10.5", "10,5")}, "line 2: more cells"),

@@ -221,14 +221,14 @@ class _Reader:
         track = extra.get("track_id", record.get("track_id", record.get("instance_id")))
         number = NO_ID if track is None or track == NO_ID else self._ids[track]
         if number not in self._names and number != NO_ID:
-            self._names[number] = str(extra.get("name") or f"target {track}")
-        x, y, w, h = record.get("bbox") or (0, 0, 0, 0)
+            self._names[number] = str(extra.get("name") or f"target {track}".removesuffix(".0"))
+        x, y, w, h = map(float, record.get("bbox") or (0, 0, 0, 0))
         if degrees := extra.get("rotation"):  # CVAT gives the box as it was before it was turned
             x, y, w, h = upright(Box(x, y, w, h), float(degrees), ellipse=False)
         if (shape := record.get("segmentation")) and not (w and _is_box(shape)):
             self._shapes[len(self._rows) // 8] = shape
         codes = self._image_codes[record["image_id"]], self._class_codes[record.get("category_id")]
-        self._rows.extend((*codes, number, record.get("score", np.nan), x, y, w, h))
+        self._rows.fromlist([*codes, number, record.get("score", np.nan), x, y, w, h])
         return None
 
 

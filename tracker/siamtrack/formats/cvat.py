@@ -1,16 +1,21 @@
 """Writing CVAT's XML 1.1, in its form for video."""
 
+from array import array
 from itertools import pairwise
 from typing import TextIO
 from xml.etree import ElementTree
 
 import numpy as np
 
-from siamtrack.formats.rows import Clip, Row, Subject, Writer
+from siamtrack.formats.rows import Clip, Row, Writer
 
 LEAST_TOLERANCE = 1.0  # pixels by which an edge that CVAT interpolates may differ from the track's
 TOLERANCE = 0.05  # of the box's width or height, if that is more
 LONGEST_SPAN = 250  # frames between keyframes; it bounds the search for them
+_BOX = (
+    '    <box frame="%d" xtl="%.3f" ytl="%.3f" xbr="%.3f" ybr="%.3f" '
+    'outside="%d" occluded="0" keyframe="%d" z_order="0">%s</box>\n'
+)
 
 
 class CvatWriter(Writer):
@@ -20,11 +25,11 @@ class CvatWriter(Writer):
 
     def __init__(self, file: TextIO, clip: Clip) -> None:
         self._file, self._clip = file, clip
-        self._boxes: dict[Subject, list[tuple[float, ...]]] = {}
+        self._boxes = {subject: array("d") for subject in clip.subjects}  # a frame, then corners
 
     def write(self, row: Row) -> None:
         for subject, _, box in row.visible(self._clip):
-            self._boxes.setdefault(subject, []).append((row.index, *box.corners))
+            self._boxes[subject].extend((row.index, *box.corners))
 
     def finish(self, stop: int) -> None:
         write, length = self._file.write, self._clip.length(stop)
@@ -32,7 +37,8 @@ class CvatWriter(Writer):
         write('<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n')
         write(f"  {self._meta(length, stop)}\n")
         for subject in self._clip.subjects:
-            boxes = np.array([box for box in self._boxes.get(subject, []) if box[0] < stop])
+            boxes = np.array(self._boxes[subject]).reshape(-1, 5)
+            boxes = boxes[boxes[:, 0] < stop]
             if not len(boxes):  # CVAT cannot import an empty track
                 continue
             track = _element("track", id=str(subject.id - 1), label=subject.label, source="auto")
@@ -40,12 +46,13 @@ class CvatWriter(Writer):
             name = _element("attribute", subject.name, name="name")
             for stretch in np.split(boxes, np.flatnonzero(np.diff(boxes[:, 0]) > step) + 1):
                 first, corners = int(stretch[0, 0]), stretch[:, 1:]
-                given = [(key - first) // step for key in subject.keyframes]
+                frames = range(first, first + len(corners) * step, step)
+                given = [row for row, frame in enumerate(frames) if frame in subject.keyframes]
                 keys = _keyframes(corners, given)
                 for row, box in enumerate(corners.tolist()):
-                    write(_box(first + row * step, box, name, keyframe=row in keys))
-                if (after := first + (len(corners) - 1) * step + 1) < length:
-                    write(_box(after, box, name, keyframe=True, outside=True))
+                    write(_BOX % (frames[row], *box, False, row in keys, name))
+                if frames[-1] + 1 < length:
+                    write(_BOX % (frames[-1] + 1, *box, True, True, name))
             write("  </track>\n")
         write("</annotations>\n")
 
@@ -68,7 +75,7 @@ class CvatWriter(Writer):
 def _keyframes(corners: np.ndarray, given: list[int]) -> set[int]:
     """Ramer-Douglas-Peucker: each span is split where a straight line misses by most."""
     count = len(corners)
-    keys = {*range(0, count, LONGEST_SPAN), count - 1, *(row for row in given if 0 <= row < count)}
+    keys = {*range(0, count, LONGEST_SPAN), count - 1, *given}
     sizes = np.tile(corners[:, 2:] - corners[:, :2], 2)
     tolerances = np.maximum(TOLERANCE * sizes, LEAST_TOLERANCE)
     spans = list(pairwise(sorted(keys)))
@@ -94,11 +101,3 @@ def _element(tag: str, text: str | None = None, **attributes: str) -> str:
     element = ElementTree.Element(tag, attributes)
     element.text = text
     return ElementTree.tostring(element, encoding="unicode")
-
-
-def _box(
-    frame: int, corners: list[float], inside: str, keyframe: bool, outside: bool = False
-) -> str:
-    place = 'xtl="{:.3f}" ytl="{:.3f}" xbr="{:.3f}" ybr="{:.3f}"'.format(*corners)
-    flags = f'outside="{outside:d}" occluded="0" keyframe="{keyframe:d}" z_order="0"'
-    return f'    <box frame="{frame}" {place} {flags}>{inside}</box>\n'

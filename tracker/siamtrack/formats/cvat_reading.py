@@ -136,14 +136,18 @@ class _Reader:
         elif tag == "track":
             self._track, self._label = len(self._outside), values.get("label", "")
             self._outside.append([])
+            self._check_one_form()
         elif tag == "image":
             if values.get("width") and values.get("height"):
                 check_size((float(values["width"]), float(values["height"])), self._clip)
             self._images.append((values.get("name", ""), int(values["id"])))
+            self._check_one_form()
         else:
             self._seen[tag] += 1
             if tag in ("width", "height", "stop_frame"):
                 self._collect(tag)
+
+    def _check_one_form(self) -> None:
         if self._images and self._outside:
             raise ValueError("a file has tracks or images, not both")
 
@@ -180,4 +184,4 @@ class _Reader:
         if "rotation" in values and tag in ("box", "ellipse"):
             box = upright(Box(*box), float(values["rotation"]), tag == "ellipse")
         kind = self._classes[values.get("label", self._label)]
-        self._rows.extend((frame, self._track, kind, values.get("keyframe") != "0", *box))
+        self._rows.fromlist([frame, self._track, kind, values.get("keyframe") != "0", *box])

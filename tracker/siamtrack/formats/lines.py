@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import islice, repeat
@@ -32,6 +33,7 @@ from siamtrack.tracking.result import Result
 CSV_HEADER = ("frame", "time", "target", "x", "y", "w", "h", "score", "state")
 _OTHER_COLUMNS = {name: name for name in ("score", "state", "doubtful", "mask")}
 _OTHER_COLUMNS |= {"conf": "score", "confidence": "score", "id": "id"}
+_Codes = dict[str, tuple[int, str]]  # by a text's plain form: its number and first spelling
 _json_text = cache(json.dumps)
 
 
@@ -114,8 +116,8 @@ def _json_object(text: str, where: str) -> dict[str, Any]:
 
 def _labels(batches: Iterable[Columns], clip: Clip, plain: Callable[[str], str]) -> Labels:
     """`plain` undoes what writing did to a name."""
-    names: dict[str, int] = {}
-    classes: dict[str, int] = {}
+    names: _Codes = {}
+    classes: _Codes = {}
     parts, masks, count, has_states = [], {}, 0, False
     for table in batches:
         boxes, frames = _boxes(table), _frames(table, clip)
@@ -144,11 +146,11 @@ def _labels(batches: Iterable[Columns], clip: Clip, plain: Callable[[str], str])
         np.concatenate, zip(*parts, strict=True)
     )
     labels = Labels(frames, boxes, ids, kinds, scores, doubtful=doubtful, masks=masks)
-    labels.names = {number: plain(name) for name, number in names.items()}
-    labels.class_names = {number: plain(name) for name, number in classes.items()}
+    labels.names = {number: plain(name) for number, name in names.values()}
+    labels.class_names = {number: plain(name) for number, name in classes.values()}
     if has_states:
         frames, ids = frames[absent], ids[absent]
-        labels.absent = {number: runs_of(frames[ids == number]) for number in names.values()}
+        labels.absent = {number: runs_of(frames[ids == number]) for number in labels.names}
     return labels.chosen(np.flatnonzero(~np.isnan(boxes[:, 0])))
 
 
@@ -179,7 +181,7 @@ def _frames(table: Columns, clip: Clip) -> np.ndarray:
     raise table.fault(0, "there is no column `frame` or `time`: for starting boxes, use --box")
 
 
-def _codes(table: Columns, column: str, codes: dict[str, int]) -> np.ndarray:
+def _codes(table: Columns, column: str, codes: _Codes) -> np.ndarray:
     """Numbers each text, adding new ones to `codes`."""
     if column not in table.cells:
         return np.full(len(table.lines), NO_ID)
@@ -189,15 +191,20 @@ def _codes(table: Columns, column: str, codes: dict[str, int]) -> np.ndarray:
     except TypeError:
         raise table.fault(0, f"{table.headings[column]} must be text, here and below") from None
     texts = {cell: "" if cell is None else str(cell).strip() for cell in distinct}
-    known = {
-        cell: NO_ID if text in ("", "-1") else codes.setdefault(text, len(codes))
-        for cell, text in texts.items()
-    }
+    # People type one name in several ways. A table with states is ours, and its case is meant.
+    fold = str if "state" in table.cells else str.casefold
+    known = {}
+    for cell, text in texts.items():
+        if text in ("", "-1", "-1.0"):
+            known[cell] = NO_ID
+        else:
+            key = fold(unicodedata.normalize("NFKC", text))
+            known[cell] = codes.setdefault(key, (len(codes), text))[0]
     return np.fromiter(map(known.get, cells), int, len(cells))
 
 
 def _lower_case(table: Columns, column: str) -> np.ndarray:
-    words: dict[str, int] = {}
+    words: _Codes = {}
     codes = _codes(table, column, words)
     return np.array([*(word.lower() for word in words), ""])[codes]
 

@@ -1,29 +1,19 @@
 """YOLO labels, with the images and `data.yaml`, as Ultralytics reads them."""
 
 import json
-import os
 import re
-from array import array
 from pathlib import Path, PurePosixPath
 from typing import Any
-
-import numpy as np
 
 from siamtrack.errors import InputError
 from siamtrack.formats.dataset import DatasetWriter, held_out, joined
 from siamtrack.formats.folder import ExportFolder
-from siamtrack.formats.label_files import ELSEWHERE, frames_of, is_export, label_files
-from siamtrack.formats.labels import MOST_BYTES, NO_ID, Labels, LabelsError, read_labels_text
-from siamtrack.formats.masks import fill_polygons
 from siamtrack.formats.rows import Clip, Row
-from siamtrack.formats.text import read_text, rows_of
-from siamtrack.formats.vot import Polygon
+from siamtrack.formats.text import read_text
 from siamtrack.media.images import IMAGE_SUFFIXES
 
 SETTINGS = "data.yaml"
 VALIDATION_SHARE = 0.1  # unless the user chooses: Ultralytics cannot train without
-MOST_SHARE = 2  # of the picture, for a coordinate: an oriented box may overhang it
-_LAYOUTS = ("/labels(/[^/]+)?", "/(train|val|valid|test)/labels", r"/obj_\w+_data")
 
 
 class YoloWriter(DatasetWriter):
@@ -33,7 +23,7 @@ class YoloWriter(DatasetWriter):
         versions = folder.versions(SETTINGS)
         self._name = versions[-1]
         paths = [folder.path / name for name in versions if (folder.path / name).exists()]
-        earlier = [] if _is_alone(folder) else list(map(_read_settings, paths))
+        earlier = [] if _is_alone(folder) else list(map(read_settings, paths))
         self._settings = max(earlier, key=lambda settings: len(settings["names"]), default={})
         known = self._settings["names"] if earlier else _classes_in_use(folder)
         if any(known[: len(other["names"])] != other["names"] for other in earlier):
@@ -108,7 +98,7 @@ class YoloWriter(DatasetWriter):
         self.folder.new(name, shared=True).write_text(text, "utf-8", "surrogateescape")
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
+def read_settings(path: Path) -> dict[str, Any]:
     """With `names` as a list."""
     import yaml
 
@@ -157,86 +147,3 @@ def _training_folder(root: Path, train: object) -> str | None:
 def _quoted(value: object) -> str:
     """JSON is YAML, so a label such as `no` or `a: b` stays text."""
     return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def read_yolo(path: Path, clip: Clip) -> Labels:
-    """A row is a class and a box or polygon. Ultralytics may add a score, and then an identity."""
-    folder, names = label_files(path, "yolo")
-    notes, ours = list[str](), is_export(folder / names[0][1:])
-    frames = frames_of(names, clip, notes, ours)
-    names = [name for name, frame in zip(names, frames, strict=True) if frame != ELSEWHERE]
-    frames = frames[frames != ELSEWHERE]
-    values, widths, counts = _read_numbers(folder, names)
-    files, starts = np.repeat(np.arange(len(names)), counts), np.cumsum(widths) - widths
-
-    def refuse(rows: np.ndarray, fault: str) -> None:
-        if rows.any():
-            raise InputError(f"{folder}{names[files[rows.argmax()]]}: {fault}")
-
-    classes = values[starts]
-    refuse((widths < 5) | (classes % 1 != 0), "a row is a class's number, then cx, cy, w and h")
-    settings = _settings_above(folder / names[0][1:])
-    if "kpt_shape" in settings:  # a pose follows the box
-        widths = np.minimum(widths, 5)
-    last = values[starts + widths - 1]
-    whole = (widths > 5) & (last % 1 == 0)
-    # A polygon may end on the picture's edge too, with a 0 or a 1.
-    tracked = (last[whole] > 1).any() or (len(last) and whole.all() and widths.max() <= 7)
-    ids = np.where(whole & tracked, last, NO_ID)
-    widths = widths - (ids != NO_ID)
-    scored = widths % 2 == 0
-    scores = np.where(scored, values[starts + widths - 1], 1) if scored.any() else None
-    widths = widths - scored
-    shares = values[starts[:, None] + np.arange(1, 5)]
-    refuse(~(np.abs(shares) <= MOST_SHARE).all(1), "coordinates must be fractions of the picture")
-    shares[:, :2] -= shares[:, 2:] / 2
-    labels = Labels(
-        frames[files], shares * np.tile(clip.size, 2), ids, classes, scores, notes=notes
-    )
-    oriented = (widths == 9).all()  # four corners are a turned box, and no outline
-    for row in np.flatnonzero(widths > 5).tolist():
-        points = values[starts[row] + 1 : starts[row] + widths[row]].reshape(-1, 2) * clip.size
-        labels.boxes[row] = Polygon(points).box
-        if not oriented and np.isfinite(points).all():
-            labels.masks[row] = fill_polygons([points], clip.size)
-    labels.class_names = {n: f"class_{n}" for n in map(int, np.unique(classes))}
-    labels.class_names |= dict(enumerate(settings.get("names", ())))
-    labels.names = {n: f"target {n}" for n in map(int, np.unique(ids[ids >= 0]))}
-    labels.empty = frames.tolist() if ours else []
-    return labels
-
-
-def _read_numbers(folder: Path, names: list[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
-    """All the numbers, how many each row has, and how many rows each file has."""
-    values, widths, counts, size = array("d"), array("q"), [], 0
-    for name in names:
-        # There is a file for each frame, and `read_text` takes several times as long.
-        with open(path := f"{folder}{name}", "rb", buffering=0) as file:  # noqa: PTH123
-            if (size := size + os.fstat(file.fileno()).st_size) > MOST_BYTES:
-                raise LabelsError(f"holds over {MOST_BYTES >> 20} MB of labels")
-            data = file.readall()
-        try:
-            numbers, rows = (
-                list(map(float, data.split())),
-                list(map(bytes.split, data.splitlines())),
-            )
-            lengths = list(filter(None, map(len, rows)))
-        except ValueError:
-            parsed = rows_of(Path(path), read_labels_text(Path(path)))
-            numbers, lengths = [n for row in parsed for n in row], list(map(len, parsed))
-        values.extend(numbers)
-        widths.extend(lengths)
-        counts.append(len(lengths))
-    return np.frombuffer(values), np.frombuffer(widths, np.int64), counts
-
-
-def _settings_above(label: Path) -> dict[str, Any]:
-    """From beside it, or from the root of its dataset."""
-    beside = label.absolute().parent
-    for folder in (beside, *(Path(re.sub(rf"{end}$", "", beside.as_posix())) for end in _LAYOUTS)):
-        if paths := sorted(folder.glob("data*.y*ml")):
-            return max(map(_read_settings, paths), key=lambda settings: len(settings["names"]))
-        for path in (folder / "classes.txt", folder / "obj.names"):
-            if path.is_file():
-                return {"names": read_labels_text(path).strip().splitlines()}
-    return {}
