@@ -26,7 +26,7 @@ SEEK_FRAMES = 30  # an idle stretch longer than this is skipped by seeking
 class Leg:
     """Fills every frame that has no box. It also overwrites boxes tracked from another keyframe,
     until it agrees with them, loses the target, or is both further from its own keyframe and lower
-    in score.
+    in score. For a target that `joins`, agreeing does not stop it: the nearer label is the better guide.
     """
 
     target: Target
@@ -54,7 +54,8 @@ class Leg:
         if origin == self.origin:  # its own work, from an earlier run
             self.ended = not (self.trusted or gaps_ahead)
             return False
-        self.agreed = self.agreed + 1 if overlap(held.box, result.box) > AGREEING_OVERLAP else 0
+        agrees = overlap(held.box, result.box) > AGREEING_OVERLAP and not self.target.joins
+        self.agreed = self.agreed + 1 if agrees else 0
         outdone = abs(frame - origin) < abs(frame - self.origin) and held.score > result.score
         self.trusted &= not outdone and self.agreed < AGREEING_FRAMES
         self.ended = not (self.trusted or gaps_ahead)

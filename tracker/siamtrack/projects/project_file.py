@@ -112,6 +112,7 @@ def _relative(video: Path, folder: Path) -> str:
 def _encode_target(target: Target, listed: bool) -> dict[str, Any]:
     optional = {
         "packed_keyframes": None if listed else _encode_packed(target),
+        "joins": target.joins,
         "masks": pack_masks(target.masks),
         "interpolated": _encode_stretches(target.interpolated),
     }
@@ -197,11 +198,11 @@ def _decode(document: dict[str, Any], folder: Path) -> Project:
 
 def _decode_target(record: dict[str, Any], video: Video) -> Target:
     said = "keyframes packed_keyframes masks absent interpolated"
-    _check_keys(record, f"id name label head update mode hidden {said} results")
+    _check_keys(record, f"id name label head update mode hidden joins {said} results")
     plain = Target(_typed(record, "id", int), _typed(record, "name", str))
     options = {
         key: _typed(record, key, type(getattr(plain, key)), getattr(plain, key))
-        for key in ("label", "head", "update", "mode", "hidden")
+        for key in ("label", "head", "update", "mode", "hidden", "joins")
     }
     packed, pending = _decode_packed(_typed(record, "packed_keyframes", dict, {}), video)
     keyframes, edited = {}, []

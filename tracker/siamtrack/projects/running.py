@@ -9,9 +9,10 @@ import numpy as np
 from siamtrack.media.sources import Frame
 from siamtrack.projects.checking import plan_checks
 from siamtrack.projects.crowding import released, with_crowding
+from siamtrack.projects.joining import joining
 from siamtrack.projects.legs import Leg, LegRunner, LegStep, plan_legs
 from siamtrack.projects.project import Project
-from siamtrack.projects.target import BACKWARD, FORWARD
+from siamtrack.projects.target import BACKWARD, FORWARD, Target
 from siamtrack.projects.track import Mark
 from siamtrack.settings import Settings
 from siamtrack.tracking.tracker import Tracker
@@ -52,35 +53,35 @@ def run_project(
     length = project.video.length
     frames = range(start, length if stop is None else min(stop, length))
     ways = directions or ((FORWARD, BACKWARD) if project.both_ways else (FORWARD,))
-    for step in _run_ways(project, settings, ways, frames, only):
-        project = step.project
-        yield step
+
+    def plan(target: Target, direction: int) -> list[Leg]:
+        within = frames
+        if direction not in ways:
+            if directions or not (target.joins and target.keyframes):
+                return []
+            # Back to its first keyframe, or to where it is known to come in.
+            first = 0 if target.is_absent(0) else int(target.keyframes.frames[0])
+            within = range(max(frames.start, first), frames.stop)
+        return list(map(joining, plan_legs(target, direction, within, length)))
+
+    def run(ids: Collection[int] | None) -> Generator[Step, None, None]:
+        nonlocal project
+        for direction in directions or (FORWARD, BACKWARD):
+            chosen = (target for target in project.targets if ids is None or target.id in ids)
+            legs = [leg for target in chosen for leg in plan(target, direction)]
+            with closing(run_legs(project, legs, settings)) as steps:
+                for step in steps:
+                    project = step.project
+                    yield step
+
+    yield from run(only)
     # Each target's results depend on the others', so correcting one may clear another's doubts.
     again = [freed for t in project.targets if (freed := released(t, project, ways, frames))]
     for target in again:
         project = project.with_target(target)
-    for step in _run_ways(project, settings, ways, frames, [target.id for target in again]):
-        project = step.project
-        yield step
+    yield from run([target.id for target in again])
     if check:
         yield from check_project(project, settings, frames)
-
-
-def _run_ways(
-    project: Project,
-    settings: Settings,
-    directions: Sequence[int],
-    frames: range,
-    only: Collection[int] | None,
-) -> Generator[Step, None, None]:
-    length = project.video.length
-    for direction in directions:
-        chosen = [target for target in project.targets if only is None or target.id in only]
-        legs = [leg for target in chosen for leg in plan_legs(target, direction, frames, length)]
-        with closing(run_legs(project, legs, settings)) as steps:
-            for step in steps:
-                project = step.project
-                yield step
 
 
 def check_project(

@@ -46,6 +46,7 @@ class Target:
     masks: Mapping[int, PackedMask] = field(default_factory=dict)  # of some of the keyframes
     # Between two keyframes in one of these, boxes lie on a straight line and are not tracked.
     interpolated: tuple[range, ...] = ()
+    joins: bool = False  # the track between two keyframes is fitted to both, as labels need
 
     def __post_init__(self) -> None:
         if not isinstance(self.keyframes, Keyframes):

@@ -184,10 +184,17 @@ class Track:
 
     def with_origin(self, frames: np.ndarray, origin: int) -> "Track":
         """As if these frames, which all have results, had been tracked from that keyframe."""
+        return self._with(frames, ORIGIN, np.full(len(frames), origin))
+
+    def with_boxes(self, frames: np.ndarray, boxes: np.ndarray) -> "Track":
+        """With these boxes on these frames, which all have results."""
+        return self._with(frames, BOX, (boxes.T.clip(-LARGEST, LARGEST) * SCALE).round())
+
+    def _with(self, frames: np.ndarray, column: int | slice, new: np.ndarray) -> "Track":
         blocks = dict(self.blocks)
-        for number, rows, _ in by_block(frames):
+        for number, rows, places in by_block(frames):
             values = blocks[number].values.copy()
-            values[ORIGIN, rows] = origin
+            values[column, rows] = new[..., places]
             blocks[number] = replace(blocks[number], values=values)
         return Track(blocks)
 
