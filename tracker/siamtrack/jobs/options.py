@@ -12,6 +12,7 @@ from siamtrack.media.quality import DEFAULT_QUALITY, QUALITIES
 from siamtrack.settings import CHOICES, HEADS, Settings
 
 PRECISE_THREADS = 2  # SAM gains nearly in proportion, and a batch needs half as many copies of it
+OUTPUT, PART, VIDEO = WRITING = "Output", "What to export", "Video"  # panels
 
 
 class Option(NamedTuple):
@@ -40,7 +41,9 @@ OPTIONS = {
         many=True,
         headings="box file",
     ),
-    "mask": Option("Targets", "Start from each object in a mask.", "PNG", Path),
+    "mask": Option(
+        "Targets", "Start from each object in a mask, which is kept as it is.", "PNG", Path
+    ),
     "point": Option(
         "Targets",
         "Start from the object at this pixel; +X,Y adds a part and -X,Y removes one. Repeat for "
@@ -74,7 +77,7 @@ OPTIONS = {
         headings="absent frames, absences",
     ),
     "out": Option(
-        "Output",
+        OUTPUT,
         f"Where results go: {_SUFFIXES}, .json (a project), or - for standard output, which is "
         "the default. Repeat for more.",
         "PATH",
@@ -83,13 +86,31 @@ OPTIONS = {
         headings="output, output file, out file, output path",
     ),
     "format": Option(
-        "Output",
+        OUTPUT,
         f"Of the first --out: {_either(FORMATS)}.",
         "NAME",
         headings="output format, out format, export format",
     ),
+    "smooth": Option(
+        OUTPUT,
+        "Steady the boxes over about this many frames; try 2.",
+        "FRAMES",
+        float,
+        headings="smoothing",
+    ),
+    "force": Option(OUTPUT, "Replace outputs that already exist.", type=bool),
+    "only": Option(PART, "Export only this target. Repeat for more.", "NAME", many=True),
+    "range": Option(PART, "Export only these frames, such as 100-250 or 0:04-0:10.", "FROM-TO"),
+    "every": Option(PART, "Export every Nth frame.", "N", int),
+    "validation": Option(
+        PART,
+        "The share of a YOLO or COCO dataset to validate on.",
+        "SHARE",
+        float,
+        usual="0.1 for yolo; none for coco",
+    ),
     "video": Option(
-        "Output",
+        VIDEO,
         "Write a video: .mp4, .mov, .mkv, .webm or a folder of PNGs. A cutout has alpha in .mov, "
         ".webm and PNGs.",
         "PATH",
@@ -97,40 +118,22 @@ OPTIONS = {
         headings="video file, video path",
     ),
     "effect": Option(
-        "Output", f"Instead of drawing: {_EFFECTS}.", "NAME", headings="video effect, effect name"
+        VIDEO, f"Instead of drawing: {_EFFECTS}.", "NAME", headings="video effect, effect name"
     ),
     "crop": Option(
-        "Output",
+        VIDEO,
         f"For follow and stabilise: a size, a shape such as 9:16, or {_either(PRESETS)}.",
         "WxH|W:H",
         headings="crop size, aspect ratio, aspect",
     ),
-    **{name: Option("Output", text, type=bool) for name, text in LOOKS.items()},
+    **{name: Option(VIDEO, text, type=bool) for name, text in LOOKS.items()},
     "quality": Option(
-        "Output",
-        "Of the video.",
+        VIDEO,
+        "How much detail is kept.",
         "|".join(QUALITIES),
         usual=DEFAULT_QUALITY,
         headings="video quality",
     ),
-    "smooth": Option(
-        "Output",
-        "Steady the boxes over about this many frames; try 2.",
-        "FRAMES",
-        float,
-        headings="smoothing",
-    ),
-    "only": Option("Output", "Export only this target. Repeat for more.", "NAME", many=True),
-    "range": Option("Output", "Export only these frames, such as 100-250 or 0:04-0:10.", "FROM-TO"),
-    "every": Option("Output", "Export every Nth frame.", "N", int),
-    "validation": Option(
-        "Output",
-        "The share of a YOLO or COCO dataset to validate on.",
-        "SHARE",
-        float,
-        usual="0.1 for yolo; none for coco",
-    ),
-    "force": Option("Output", "Replace outputs that already exist.", type=bool),
     "mode": Option(
         "Tracking",
         "Careful has other trackers check the track, and is several times slower. Precise has "
@@ -184,6 +187,10 @@ OPTIONS = {
     "relink": Option("Input", "Where a project's video has moved to.", "VIDEO", Path),
     "retrack": Option("Input", "Drop a project's results; keep its keyframes.", type=bool),
 }
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def settings_from(**options: Any) -> Settings:

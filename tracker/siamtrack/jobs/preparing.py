@@ -1,4 +1,4 @@
-"""Opening a job's input, and putting what the job says about its targets into a project."""
+"""Putting what a job says about its targets into a project."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -15,20 +15,10 @@ from siamtrack.jobs.keyframes import (
     with_starts,
 )
 from siamtrack.jobs.spec import Job
-from siamtrack.media.sources import Source, open_source
+from siamtrack.media.sources import Source
 from siamtrack.projects.progress import Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import MASK_HEAD, Target
-
-
-def open_input(job: Job) -> Source:
-    source = open_source(
-        job.input, fps=job.fps, size=job.size, timeout=job.timeout, certificate=job.certificate
-    )
-    if job.fps and job.fps != source.fps and not source.live:
-        source.close()
-        raise InputError(f"--fps is for images and cameras: {source.name} has its own timing")
-    return source
 
 
 def prepared(

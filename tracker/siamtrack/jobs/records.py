@@ -12,8 +12,8 @@ import numpy as np
 from siamtrack.errors import InputError
 from siamtrack.formats.rows import ABSENT
 from siamtrack.geometry import Box
-from siamtrack.jobs.options import OPTIONS
-from siamtrack.jobs.preparing import open_input, prepared
+from siamtrack.jobs.options import OPTIONS, WRITING
+from siamtrack.jobs.preparing import prepared
 from siamtrack.jobs.spec import Job, build_job
 from siamtrack.jobs.streaming import open_stream, tracked_frames
 from siamtrack.projects.progress import UNWATCHED
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _KEYWORDS = {
     {"import": "annotations"}.get(name, name): name
     for name, option in OPTIONS.items()
-    if option.panel != "Output" and name not in ("box", "relink", "retrack")
+    if option.panel not in WRITING and name not in ("box", "relink", "retrack")
 }
 
 
@@ -95,7 +95,7 @@ def _boxes(given: Any) -> list[Box | Path | str]:
 def _records(job: Job) -> Iterator[Record]:
     notes: list[str] = []
     project = load_project(Path(job.input)) if job.from_project else None
-    with project.video.open() if project else open_input(job) as source:
+    with project.video.open() if project else job.open_input() as source:
         if job.streams:
             with open_stream(job, source, UNWATCHED, notes) as stream:
                 _log(notes)

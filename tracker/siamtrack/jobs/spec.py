@@ -18,11 +18,9 @@ from siamtrack.geometry import Box
 from siamtrack.jobs.clicks import Click, parse_clicks
 from siamtrack.jobs.options import OPTIONS, PRECISE_THREADS, settings_from
 from siamtrack.media.quality import DEFAULT_QUALITY
-from siamtrack.media.sources import is_live
-from siamtrack.precise.model import FILES as MODEL_FILES
-from siamtrack.projects.exporting import check_smoothing
+from siamtrack.media.sources import Source, is_live, open_source
 from siamtrack.projects.outputs import Output, Place, Selection, check_selection, weight_files
-from siamtrack.projects.project_file import is_project_file, load_project
+from siamtrack.projects.paths import is_project_file
 from siamtrack.projects.target import CAREFUL, FAST, MASK_HEAD, PRECISE, gives_masks
 from siamtrack.settings import Settings
 
@@ -60,7 +58,10 @@ class Job:
     notes: Sequence[str] = ()  # for the user, from reading the job
 
     def __post_init__(self) -> None:
-        check_smoothing(self.smooth)
+        if self.smooth:
+            from siamtrack.projects.exporting import check_smoothing
+
+            check_smoothing(self.smooth)
         Settings(head=self.new_head, update=self.update or Settings.update, mode=self.new_mode)
         if self.annotations_format and not self.annotations:
             raise InputError("--import-format goes with --import")
@@ -129,14 +130,31 @@ class Job:
         )
         return self.head or (MASK_HEAD if lacking else Settings.head)
 
+    def open_input(self) -> Source:
+        source = open_source(
+            self.input,
+            fps=self.fps,
+            size=self.size,
+            timeout=self.timeout,
+            certificate=self.certificate,
+        )
+        if self.fps and self.fps != source.fps and not source.live:
+            source.close()
+            raise InputError(f"--fps is for images and cameras: {source.name} has its own timing")
+        return source
+
     def sources(self, with_video: bool = True) -> list[Path]:
         """The user's files that its results depend on. For a project's video, it opens that."""
         source = None if is_live(self.input) else Path(self.input)
         paths = [source, *self.box_files, self.mask, self.like, self.annotations]
         paths += self.relink, self.certificate
         if model := self.settings.model:
-            paths += (model / name for name in MODEL_FILES)
+            from siamtrack.precise.model import FILES
+
+            paths += (model / name for name in FILES)
         if source and self.from_project and with_video:
+            from siamtrack.projects.project_file import load_project
+
             with suppress(InputError):  # running the job reports it
                 paths.append(load_project(source, check=False).video.path)
         return [path for path in paths if path]

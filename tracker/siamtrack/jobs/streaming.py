@@ -9,6 +9,7 @@ import numpy as np
 
 from siamtrack.errors import InputError
 from siamtrack.formats.rows import Clip, Row
+from siamtrack.geometry import Box
 from siamtrack.jobs.keyframes import find_start, first_frame, given_starts, stop_frame, with_starts
 from siamtrack.jobs.report import Report, Tally, account_of, overlap_notes
 from siamtrack.jobs.spec import Job
@@ -23,6 +24,8 @@ from siamtrack.projects.target import FORWARD, Target
 from siamtrack.projects.track import extend
 from siamtrack.settings import Settings
 from siamtrack.tracking.result import Result
+
+_NOWHERE = Box(*[np.nan] * 4)
 
 
 class Stream(NamedTuple):
@@ -99,25 +102,28 @@ def stream_job(
 def _rows(
     stream: Stream, clip: Clip, job: Job, report: Report, overlaps: Overlaps, progress: Progress
 ) -> Iterator[Row]:
-    targets = stream.targets
-    earlier = last_boxes = np.full((len(targets), 4), np.nan)
+    targets, length = stream.targets, clip.source.length
+    total = length and min(length, clip.frames.stop) - clip.frames.start
+    earlier: dict[int, Result] = {}
+    last = earlier
     for frame, results in tracked_frames(stream, job.settings):
-        boxes = np.full_like(earlier, np.nan)
         for place, result in results.items():
             _count(report.tallies[place], frame.index, result)
-            boxes[place] = np.nan if result.lost else result.box
-            drawn = frame.index in targets[place].keyframes
-            if drawn and is_jump(earlier[place], last_boxes[place], boxes[place]):
+            if frame.index in clip.subjects[place].keyframes and is_jump(
+                *np.array([_box(known.get(place)) for known in (earlier, last, results)])
+            ):
                 report.tallies[place].jumps.append(frame.index - 1)
-        earlier, last_boxes = last_boxes, boxes
+        earlier, last = last, results
         if len(targets) > 1:
-            overlaps.add(frame.index, boxes)
+            overlaps.add(frame.index, np.array([_box(results.get(n)) for n in range(len(targets))]))
         report.frames += 1
         ordered = {clip.subjects[place]: result for place, result in results.items()}
         yield Row(frame.index, frame.time, ordered, frame.image)
-        length = clip.source.length
-        total = length and min(length, clip.frames.stop) - clip.frames.start
         progress.advance(report.frames, total)
+
+
+def _box(result: Result | None) -> Box:
+    return _NOWHERE if result is None or result.lost else result.box
 
 
 def _count(tally: Tally, frame: int, result: Result) -> None:

@@ -43,7 +43,9 @@ def with_annotations(
     own = {_start(target): target for target in project.targets if target.keyframes}
     renamed, ended, repeated = [], [], []
     for track in annotations.tracks:
-        target = _filled(replace(like, label=track.label or like.label, joins=True), track, project.video)
+        target = _filled(
+            replace(like, label=track.label or like.label, joins=True), track, project.video
+        )
         if (twin := own.get(_start(target))) and _holds(twin, target):
             repeated.append(twin.name)
             continue

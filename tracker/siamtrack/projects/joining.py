@@ -1,7 +1,7 @@
 """Fitting the track between two keyframes to both, for a target that `joins` them.
 
-A leg goes on to the next keyframe's own frame, and its error there is spread over the frames before.
-If it does not arrive, that keyframe stays pending, and a leg from it mends the stretch.
+A leg goes on to the next keyframe's own frame, and its error there is spread over the frames
+before. If it does not arrive, that keyframe stays pending, and a leg from it mends the stretch.
 """
 
 from dataclasses import dataclass, replace

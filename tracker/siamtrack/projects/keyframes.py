@@ -1,5 +1,6 @@
 """A target's keyframe boxes, which an import may put on every frame."""
 
+import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -59,7 +60,7 @@ class Keyframes(Mapping[int, Box]):
         if not isinstance(frame, int | np.integer):
             return False
         number, row = divmod(int(frame), BLOCK_FRAMES)
-        return number in self._blocks and not np.isnan(self._blocks[number].item(0, row))
+        return number in self._blocks and not math.isnan(self._blocks[number].item(0, row))
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.frames.tolist())

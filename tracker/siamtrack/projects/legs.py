@@ -26,7 +26,8 @@ SEEK_FRAMES = 30  # an idle stretch longer than this is skipped by seeking
 class Leg:
     """Fills every frame that has no box. It also overwrites boxes tracked from another keyframe,
     until it agrees with them, loses the target, or is both further from its own keyframe and lower
-    in score. For a target that `joins`, agreeing does not stop it: the nearer label is the better guide.
+    in score. For a target that `joins`, agreeing does not stop it: the nearer label is the better
+    guide.
     """
 
     target: Target

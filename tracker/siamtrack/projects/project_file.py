@@ -25,6 +25,7 @@ from siamtrack.projects.packing import (
     unpack_masks,
     unpack_track,
 )
+from siamtrack.projects.paths import is_project_file as is_project_file
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import BACKWARD, FORWARD, Target, merged
 from siamtrack.projects.video import UNFINISHED, Video
@@ -34,10 +35,6 @@ FORMAT, VERSION = "siamtrack-project", 3
 MOST_FRAMES = 20_000_000  # a week at 30 frames a second
 MOST_LISTED = 10_000  # keyframes in a project; more are packed, to save and open quickly
 _DIRECTIONS = {"forward": FORWARD, "backward": BACKWARD}
-
-
-def is_project_file(path: Path | str) -> bool:
-    return str(path).lower().endswith(".json") and "://" not in str(path)
 
 
 def save_project(project: Project, path: Path, claim: Claim | None = None) -> None:
