@@ -49,7 +49,7 @@ class _Command(click.Command):
 
 def _parameter(name: str) -> click.Option:
     option = OPTIONS[name]
-    switch = option.type is bool
+    switch = option.type is bool or None  # False would let a value be left out, or start no `-`
     return click.Option([flag_of(name)], type=option.type, is_flag=switch, multiple=option.many)
 
 

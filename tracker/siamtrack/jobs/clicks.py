@@ -31,7 +31,7 @@ def selected_masks(
         if 0 < max(x, y) < 1:
             raise InputError(f"the point {x:g},{y:g} looks like fractions: points are in pixels")
     with closing(source.frames(frame, frame + 1)) as frames:
-        selector = Selector(next(frames).image, settings.model)
+        selector = Selector(next(frames).image, settings.model, settings.threads)
     masks = []
     for clicks in objects:
         if not (mask := selector.mask(clicks)).any():

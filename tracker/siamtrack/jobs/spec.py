@@ -67,6 +67,8 @@ class Job:
             raise InputError("--import-format goes with --import")
         if self.frame and not self.has_starts and (self.annotations or self.from_project):
             raise InputError("--frame and --label go with a --box")
+        if self.settings.model and not may_use_sam(self.input, self.mode, bool(self.points)):
+            raise InputError("--model is for --mode precise and --point: others take --weights")
         given = self.has_starts or self.annotations
         if self.certificate and not is_live(self.input):
             raise InputError("--certificate is for streams")
@@ -174,6 +176,10 @@ class Job:
         if any(output.traits.hides for output in self.outputs):
             raise InputError(f"a blur will not run with {what} unused: rename or remove it")
         return f"did not use {what}"
+
+
+def may_use_sam(source: str, mode: str | None, clicks: bool) -> bool:
+    return clicks or (mode or "").lower() == PRECISE or is_project_file(source)
 
 
 def build_job(source: str, given: Mapping[str, Any]) -> Job:

@@ -30,7 +30,7 @@ from siamtrack.formats.table import (
 )
 from siamtrack.formats.text import check_thousands, read_text
 from siamtrack.jobs.options import OPTIONS
-from siamtrack.jobs.spec import Job, build_job
+from siamtrack.jobs.spec import Job, build_job, may_use_sam
 from siamtrack.media.sources import is_live
 
 MOST_JOBS = 100_000
@@ -135,7 +135,11 @@ class _Reader:
             kind = FORMATS[name]
             ending = f"-{name}" if kind.folder_writer else kind.suffix
             values["out"] = [self._results / f"{stem}{ending}"]
-        job = build_job(str(source), {**self._defaults, **values})
+        values = {**self._defaults, **values}
+        if not may_use_sam(str(source), values.get("mode"), "point" in values):
+            values["model"] = None  # such a column may name the camera
+            used.discard("model")
+        job = build_job(str(source), values)
         shown = [o for o in job.outputs if o.traits.images and not o.traits.hides]
         for heading in record.unknown if shown else ():
             if _PRIVACY.search(" ".join(words_of(heading))):

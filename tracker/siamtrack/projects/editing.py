@@ -1,6 +1,6 @@
 """Edits that move a stretch of frames between targets, or interpolate it. Nothing is tracked again.
 
-A cut through tracked or interpolated boxes makes a keyframe of the box beside it.
+A cut through tracked or interpolated boxes makes a keyframe of the nearest sure box.
 """
 
 from dataclasses import replace
@@ -104,8 +104,9 @@ def _part(target: Target, start: int, stop: int, length: int) -> Target:
     for way, beyond in ((1, tracked.origins < start), (-1, tracked.origins >= stop)):
         cut_off = frames[inside & beyond & (tracked.states != State.UNTRACKED)][::way]
         if len(seen := cut_off[own[cut_off]]):
-            anchors.append(seen[0])
-            track = track.with_origin(cut_off, seen[0])
+            # A keyframe vouches for its box, so a sure one is taken if there is any.
+            anchors.append(seen[shown.doubtful[seen].argmin()])
+            track = track.with_origin(cut_off, anchors[-1])
         else:
             track = track.without(cut_off)
         anchors += _line_end(shown.states[start:stop][::way], frames[start:stop][::way])

@@ -112,6 +112,7 @@ class Project:
         last = max((frame for target in self.targets for frame in target.keyframes), default=0)
         if last >= video.length:
             raise InputError(f"{path} has {video.length} frames, but frame {last} is a keyframe")
+        self.calibration.check_fits(video.length)
         return replace(self, video=video, targets=tuple(t.without_results() for t in self.targets))
 
 
