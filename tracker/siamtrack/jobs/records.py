@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,14 +72,17 @@ def track_video(
 
 
 def _as_typed(name: str, value: Any) -> Any:
-    """As the command would pass it."""
+    """As the command would pass it. Numbers that go together may be a tuple."""
     option = OPTIONS[name]
-    if name in ("point", "size") and not isinstance(value, str) and np.shape(value) == (2,):
-        value = value if isinstance(value[0], str) else "{},{}".format(*value)
     if option.many:
-        several = [value] if isinstance(value, str) else value
-        return [each if isinstance(each, str) else "{},{}".format(*each) for each in several]
-    return option.type(value) if option.type in (str, Path) else value
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        one = not several or (name == "point" and any(isinstance(v, Real) for v in value))
+        return list(map(_text, [value] if one else value))
+    return _text(value) if option.type is str else Path(value) if option.type is Path else value
+
+
+def _text(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, tuple | list | np.ndarray) else str(value)
 
 
 def _boxes(given: Any) -> list[Box | Path | str]:
