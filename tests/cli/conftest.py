@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
@@ -27,6 +28,8 @@ def siamtrack(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def script(monkeypatch):
+    """A batch's workers are threads, so that they follow the script too."""
+    monkeypatch.setattr("siamtrack.jobs.batch.open_executor", lambda *_: ThreadPoolExecutor(1))
     return use_script(monkeypatch)
 
 

@@ -20,7 +20,9 @@ DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLES = [
     pytest.param(code, id=f"{page}-{number}")
     for page in ("api.md", "projects.md")
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.S))
+    for number, code in enumerate(
+        re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.S)
+    )
 ]
 
 

@@ -43,12 +43,17 @@ def test_every_option_is_a_column(tmp_path, name):
 
 def test_a_value_may_start_with_a_minus(siamtrack, script, squares):
     rows = table(siamtrack("track", squares, "--box -5,16,35,20 --name -a --end 0 --out -").out)
-    assert (rows[0]["x"], rows[0]["target"].lstrip("'")) == ("-5", "-a")
+    assert (rows[0]["x"], rows[0]["target"]) == ("-5.000", "-a")
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [("a.mp4 --bx 1", "--box"), ("", "INPUT"), ("a.mp4 --every x", "--every"), ("a --end", "--end")],
+    [
+        ("a.mp4 --bx 1", "--box"),
+        ("", "INPUT"),
+        ("a.mp4 --every x", "--every"),
+        ("a --end", "--end"),
+    ],
 )
 def test_a_malformed_option_has_status_2(siamtrack, words, message):
     refused(done := siamtrack("track", words), message)

@@ -7,10 +7,10 @@ import pytest
 
 from siamtrack.errors import InputError, OutputError
 from siamtrack.media.sources import Frame
-from siamtrack.projects.project import new_target
 from siamtrack.projects.project_file import load_project, save_project
 from siamtrack.projects.recording import Recording
 from siamtrack.projects.running import run_project
+from siamtrack.projects.target import new_target
 from siamtrack.projects.track import BLOCK_FRAMES, Track
 from siamtrack.projects.video import VideoChangedError, VideoMissingError
 from siamtrack.tracking.result import Result

@@ -15,8 +15,7 @@ from siamtrack.jobs.spec import Job
 from siamtrack.media.sources import Frame, Source
 from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.projects.progress import Progress
-from siamtrack.projects.project import new_target
-from siamtrack.projects.target import DEFAULT_LABEL, Target
+from siamtrack.projects.target import DEFAULT_LABEL, Target, new_target
 
 
 class Given(NamedTuple):

@@ -10,9 +10,9 @@ import numpy as np
 from siamtrack.errors import InputError
 from siamtrack.geometry import overlap
 from siamtrack.projects.overlaps import ONE_OBJECT
-from siamtrack.projects.project import Project, new_target
+from siamtrack.projects.project import Project
 from siamtrack.projects.review import describe_stretches
-from siamtrack.projects.target import Target, merged, outside
+from siamtrack.projects.target import Target, merged, new_target, outside
 from siamtrack.projects.track import Columns, State, stretches
 
 

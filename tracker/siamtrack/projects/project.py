@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from siamtrack.media.sources import is_live, open_source
 from siamtrack.projects.calibration import Calibration
 from siamtrack.projects.migration import migrated
 from siamtrack.projects.packed_mask import PackedMask
-from siamtrack.projects.target import DEFAULT_LABEL, Target
+from siamtrack.projects.target import DEFAULT_LABEL, Target, check_name, new_target
 from siamtrack.projects.video import Video, VideoChangedError
 from siamtrack.settings import Settings
 
@@ -118,26 +117,3 @@ class Project:
 
 def _inputs(target: Target) -> tuple:
     return target.keyframes, target.masks, target.method
-
-
-def new_target(
-    others: Iterable[Target],
-    name: str | None = None,
-    label: str = DEFAULT_LABEL,
-    head: str = Settings.head,
-    update: str = Settings.update,
-    mode: str = Settings.mode,
-) -> Target:
-    """A target whose id, and whose name unless one is given, none of the others has."""
-    others = list(others)
-    number = max((target.id for target in others), default=0) + 1
-    names = {target.name for target in others}
-    free = next(text for n in count(number) if (text := f"target {n}") not in names)
-    target = Target(number, free if name is None else name, label, head, update, mode=mode)
-    check_name(others, target)
-    return target
-
-
-def check_name(others: Iterable[Target], target: Target) -> None:
-    if any(other.name == target.name and other.id != target.id for other in others):
-        raise InputError(f"there is already a target named {target.name!r}")

@@ -1,14 +1,17 @@
 """The frames that a person should look at."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from siamtrack.geometry import overlap
 from siamtrack.projects.overlaps import Overlaps
-from siamtrack.projects.project import Project
 from siamtrack.projects.target import FORWARD, Target
 from siamtrack.projects.track import Columns, State, stretches
+
+if TYPE_CHECKING:
+    from siamtrack.projects.project import Project
 
 SHOWN_STRETCHES = 8
 JOINING_OVERLAP = 0.3
@@ -71,7 +74,7 @@ def doubtful_frames(target: Target, length: int, overlaps: Iterable[range] = ())
 
 
 def next_doubtful(
-    project: Project,
+    project: "Project",
     frame: int,
     direction: int = FORWARD,
     only: Iterable[int] | None = None,

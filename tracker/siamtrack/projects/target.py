@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 import numpy as np
 
@@ -210,6 +211,29 @@ class Target:
     def without_results(self) -> "Target":
         pending = _open_ends(self.keyframes.frames, self.keyframes)
         return replace(self, track=Track(), pending=pending)
+
+
+def new_target(
+    others: Iterable[Target],
+    name: str | None = None,
+    label: str = DEFAULT_LABEL,
+    head: str = Settings.head,
+    update: str = Settings.update,
+    mode: str = Settings.mode,
+) -> Target:
+    """A target whose id, and whose name unless one is given, none of the others has."""
+    others = list(others)
+    number = max((target.id for target in others), default=0) + 1
+    names = {target.name for target in others}
+    free = next(text for n in count(number) if (text := f"target {n}") not in names)
+    target = Target(number, free if name is None else name, label, head, update, mode=mode)
+    check_name(others, target)
+    return target
+
+
+def check_name(others: Iterable[Target], target: Target) -> None:
+    if any(other.name == target.name and other.id != target.id for other in others):
+        raise InputError(f"there is already a target named {target.name!r}")
 
 
 def gives_masks(head: str, mode: str) -> bool:
