@@ -61,6 +61,8 @@ def _imported(project: Project, job: Job, source: Source, notes: list[str]) -> P
             raise InputError(
                 f"for {len(tracks)} track(s), give one --name each, and one --label each or in all"
             )
+        if len({name.casefold() for name in job.names}) < len(job.names):
+            raise InputError("two tracks cannot have one --name")
         for number, name in enumerate(job.names):
             tracks[number] = tracks[number]._replace(name=name)
         for number in range(len(tracks) if job.labels else 0):
@@ -70,6 +72,8 @@ def _imported(project: Project, job: Job, source: Source, notes: list[str]) -> P
     )
     # Leaving a face sharp because its labels stopped would be a leak.
     hides = any(output.traits.hides for output in job.outputs)
-    project, remarks = with_annotations(project, annotations, like, ends=not hides)
+    imported, remarks = with_annotations(project, annotations, like, implied=not hides)
     notes += remarks
-    return project
+    # Masks choose the mask head, unless the user chose another.
+    new = (replace(t, head=job.head or t.head) for t in imported.targets[len(project.targets) :])
+    return replace(imported, targets=(*project.targets, *new))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,55 +32,50 @@ def import_annotations(project: Project, path: Path | str, format: str | None = 
 
 
 def with_annotations(
-    project: Project, annotations: Annotations, like: Target = PLAIN, ends: bool = True
+    project: Project, annotations: Annotations, like: Target = PLAIN, implied: bool = True
 ) -> Imported:
-    """The new targets are `like` that one. With `ends`, those whose labels stop early are absent
-    from then on. The project's own targets never change.
+    """The new targets are `like` that one. With `implied`, they take the absences that the file
+    only suggests. The project's own targets never change.
     """
-    targets, length = {target.name: target for target in project.targets}, project.video.length
-    number = max((target.id for target in project.targets), default=0)
-    last = max(int(track.frames[-1]) for track in annotations.tracks)
-    own = {_start(target): target for target in project.targets if target.keyframes}
-    renamed, ended, repeated = [], [], []
+    targets = list(project.targets)
+    taken = {target.name.casefold() for target in targets}
+    number = max((target.id for target in targets), default=0)
+    own = {_start(target): target for target in targets if target.keyframes}
+    renamed, guessed, repeated = [], [], []
     for track in annotations.tracks:
-        target = _filled(
-            replace(like, label=track.label or like.label, joins=True), track, project.video
-        )
+        target = _filled(like, track, project.video)
         if (twin := own.get(_start(target))) and _holds(twin, target):
             repeated.append(twin.name)
             continue
         number += 1
-        names = (f"{track.name} ({n})" if track.name else f"target {n}" for n in count(number))
-        name = track.name
-        if not name or name in targets:
-            name = next(free for free in names if free not in targets)
-            renamed += [f"{track.name} as {name}"] * bool(track.name)
-        if (
-            ends
-            and (end := _next_label(track, length)) <= last
-            and not target.is_absent(length - 1)
-        ):
-            target = target.with_absent(end, length)
-            ended.append(name)
-        targets[name] = replace(target, id=number, name=name)
+        others = (f"{track.name} ({n})" if track.name else f"target {n}" for n in count(number))
+        names = filter(None, chain([track.name], others))
+        name = next(free for free in names if free.casefold() not in taken)
+        taken.add(name.casefold())
+        if track.name and name != track.name:
+            renamed.append(f"{track.name} as {name}")
+        absent = merged(track.absent + track.implied if implied else track.absent)
+        if implied and track.implied:
+            guessed.append(name)
+        targets.append(replace(target, id=number, name=name, absent=absent))
     remarks = {
         "already in the project, so not imported again": repeated,
-        "imported under a new name, as the project has that one": renamed,
-        "marked absent after their last label, as the file goes on without them": ended,
+        "imported under a new name, as another target has that one": renamed,
+        "marked absent where the file labels others but not them": guessed,
     }
     notes = [f"{why}: {_listed(names)}" for why, names in remarks.items() if names]
-    return Imported(replace(project, targets=tuple(targets.values())), annotations.notes + notes)
+    return Imported(replace(project, targets=tuple(targets)), annotations.notes + notes)
 
 
-def _filled(target: Target, track: AnnotatedTrack, video: Video) -> Target:
+def _filled(like: Target, track: AnnotatedTrack, video: Video) -> Target:
     masks = {
         frame: PackedMask.placed(pixels, (mask.x, mask.y), video.size)
         for frame, mask in track.masks.items()
         if (pixels := mask.window()).any()
     }
+    target = replace(like, label=track.label or like.label, joins=True)
     target = target.giving_masks() if masks else target
     target = target.with_keyframes(track.frames, track.boxes, masks)
-    target = replace(target, absent=merged(track.absent))
     return _with_doubt(target, track) if 0 < track.doubtful.sum() < len(track.frames) else target
 
 
@@ -94,12 +89,6 @@ def _with_doubt(target: Target, track: AnnotatedTrack) -> Target:
             result = replace(given, score=float(score), doubtful=True)
             results = results.written(int(frame), result, origin)
     return replace(target.without_keyframes(frames), track=results)
-
-
-def _next_label(track: AnnotatedTrack, length: int) -> int:
-    """The frame on which its next label was due. A single label sets no pace."""
-    steps = np.diff(track.frames)
-    return int(track.frames[-1] + np.median(steps)) if len(steps) else length
 
 
 def _start(target: Target) -> tuple[int, Box]:
