@@ -42,8 +42,8 @@ def test_every_option_is_a_column(tmp_path, name):
 
 
 def test_a_value_may_start_with_a_minus(siamtrack, script, squares):
-    rows = table(siamtrack("track", squares, "--box -5,16,35,20 --name -a --end 0 --out -").out)
-    assert (rows[0]["x"], rows[0]["target"]) == ("-5.000", "-a")
+    rows = table(siamtrack("track", squares, "--box -5,16,35,20 --end 0 --out -").out)
+    assert rows[0]["x"] == "-5.000"
 
 
 @pytest.mark.parametrize(

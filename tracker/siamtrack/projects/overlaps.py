@@ -17,6 +17,7 @@ class Overlaps:
 
     def __init__(self, targets: Sequence[Target] = ()) -> None:
         self._targets = targets
+        self._firsts = np.array([min(t.keyframes.frames[:1], default=-1) for t in targets])
         self._reached = 0
         self._nested: set[tuple[int, int]] = set()
         self.pairs: dict[tuple[int, int], list[range]] = {}  # by the targets' ids
@@ -47,8 +48,7 @@ class Overlaps:
 
     def _add(self, start: int, boxes: np.ndarray) -> Iterator[None]:
         ids = [target.id for target in self._targets]
-        firsts = np.array([min(target.keyframes, default=-1) for target in self._targets])
-        stop = start + boxes.shape[1]
+        firsts, stop = self._firsts, start + boxes.shape[1]
         for place in np.flatnonzero((firsts >= self._reached) & (firsts < stop)).tolist():
             here = boxes[:, max(firsts[place] - start, 0)]  # a camera may have dropped that frame
             for other in np.flatnonzero(nested(here[place], here) & (firsts <= firsts[place])):

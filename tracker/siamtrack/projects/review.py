@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 SHOWN_STRETCHES = 8
 JOINING_OVERLAP = 0.3
+
+# Targets never change, so each is read once.
+_stops: WeakKeyDictionary[Target, dict[int, np.ndarray]] = WeakKeyDictionary()
 
 
 def refound_stretches(target: Target, length: int) -> list[range]:
@@ -63,13 +67,20 @@ def doubtful_frames(target: Target, length: int, overlaps: Iterable[range] = ())
     """In order: each re-detection and jump, where each lost, doubtful or unsure stretch began
     in the order of tracking, and the first frame of each of its `overlaps` with other targets.
     """
+    known = _stops.setdefault(target, {})
+    if length not in known:
+        known[length] = _own_stops(target, length)
+    return np.union1d(known[length], np.array([run.start for run in overlaps], int))
+
+
+def _own_stops(target: Target, length: int) -> np.ndarray:
     columns = target.columns(0, length)
     unsure = (columns.states == State.LOST) | (columns.scores < target.tuning.doubt)
     unsure |= columns.doubtful
     backward = columns.origins > np.arange(length)
     changes = np.where(backward, np.diff(unsure, append=False), np.diff(unsure, prepend=False))
     stops = (unsure & changes) | (columns.states == State.REFOUND)
-    stops[[*jumps(columns), *(run.start for run in overlaps)]] = True
+    stops[jumps(columns)] = True
     return np.flatnonzero(stops)
 
 
