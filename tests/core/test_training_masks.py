@@ -96,3 +96,12 @@ def test_mask_keyframes_teach_the_mask_head_and_change_nothing_else(tmp_path, mo
     before, after = (load_file(path / CHECKPOINT) for path in (SHIPPED_WEIGHTS, tmp_path / "run"))
     changed = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
     assert changed == {"siammask"}
+
+
+def test_the_mask_head_alone_is_refused_data_without_masks(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(runs.Training, "_validate", lambda *_: {})
+    project = project_of(tmp_path, [other_scene()]).with_keyframe(1, 0, (50, 50, 60, 60))
+    save_project(project, tmp_path / "mine.json")
+    command = ["train", str(tmp_path / "mine.json"), "--parts", "siammask", "--steps", "1"]
+    assert siamtrack([*command, "--out", str(tmp_path / "run")]) == 1
+    assert "only boxes" in capsys.readouterr().err and not (tmp_path / "run").exists()

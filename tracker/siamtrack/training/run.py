@@ -73,6 +73,7 @@ class Training:
                 self.learner.use(None)  # free one bank before loading the next
                 turn = (step - 1) // STEPS_A_BANK if streamed else 0
                 self.learner.use(self._sampler(self.scenes, turn, plan.memory))
+                self._check_masks(streamed)
             logged.append(self.learner.step(step))
             self.done = step
             if step % period == 0 or step == plan.steps:
@@ -80,6 +81,12 @@ class Training:
                 logged.clear()
                 self._save()
             on_step(step)
+
+    def _check_masks(self, streamed: bool) -> None:
+        """A streamed part may lack masks by chance."""
+        sampler, alone = self.learner.sampler, set(self.learner.objectives) == {"siammask"}
+        if alone and not streamed and sampler and not sampler.any_mask:
+            raise InputError("siammask learns from masks, and this data has only boxes")
 
     def _sampler(self, scenes: Sequence[Scene], turn: int, gigabytes: float) -> Sampler:
         seed = (self.plan.seed, turn)
