@@ -81,7 +81,7 @@ def test_after_effects_gets_the_centre_and_scale_from_frame_0(export):
 
 def test_kdenlive_gets_whole_pixels_from_frame_0(export):
     keys = export("kdenlive").split(";")
-    assert (keys[0], keys[1], keys[-1]) == ("0=17 20 12 3", "3=17 20 12 3", "12=35 20 48 12\n")
+    assert keys[:2] + keys[-1:] == ["0=17 20 12 3 1", "3=17 20 12 3 1", "12=35 20 48 12 1\n"]
 
 
 def test_keyframes_follow_the_times_of_a_variable_rate(export, tmp_path):

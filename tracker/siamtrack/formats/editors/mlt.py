@@ -21,7 +21,8 @@ class KdenliveWriter(KeyframesWriter):
     def text_of(self, subject: Subject, stop: int) -> str:
         frames, boxes = self.paths.keyframes(subject, stop)
         rows = np.column_stack([frames, np.rint(boxes)]).astype(int)  # it would cut off fractions
-        return ";".join("{}={} {} {} {}".format(*row) for row in rows.tolist()) + "\n"
+        # The last number is the opacity, which MLT takes for 0 if it is left out.
+        return ";".join("{}={} {} {} {} 1".format(*row) for row in rows.tolist()) + "\n"
 
 
 class ShotcutWriter(Writer):
