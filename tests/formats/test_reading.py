@@ -365,6 +365,7 @@ def test_a_few_boxes_outside_the_picture_are_left_out_with_a_note(imported):
         ({"a_0.txt": "", "b_0.txt": ""}, "several videos"),
         ({"a.txt": "some words"}, "no format"),
         ({"a.txt": ""}, "is empty"),
+        ({"a.csv": CSV.encode("utf-16-le").decode()}, "not UTF-8"),
         ({"a.zip": "words"}, "cannot unpack"),
     ],
 )

@@ -110,6 +110,8 @@ def _file_format(path: Path) -> str | None:
         text = file.read(HEADER_CHARACTERS).lstrip()
     if not text:
         raise LabelsError("is empty")
+    if "\0" in text:
+        raise LabelsError("is not UTF-8 text, nor a PNG, zip or folder of labels")
     if text[0] == "<":
         return "cvat"
     if path.suffix.lower() in FORMATS["jsonl"].implied_by:
