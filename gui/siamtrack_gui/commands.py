@@ -100,7 +100,10 @@ class Commands(QObject):
         tip: str = "",
     ) -> None:
         action = QAction(text, self._window)
-        action.setShortcuts(QKeySequence.listFromString(keys) if isinstance(keys, str) else keys)
+        if keys:
+            action.setShortcuts(
+                QKeySequence.listFromString(keys) if isinstance(keys, str) else keys
+            )
         shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip((tip or action.iconText()) + (f"  ({shortcut})" if shortcut else ""))
         action.setIconVisibleInMenu(False)

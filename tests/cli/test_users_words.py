@@ -21,6 +21,9 @@ EXAMPLES = {
     "box": ("5 6 7 8", ["5,6,7,8"], {}),
     "mask": ("m.png", Path("m.png"), {}),
     "like": ("l.png", Path("l.png"), {"box": ""}),
+    "point": ("5,6+7,8", ["5,6+7,8"], {}),
+    "import": ("l.xml", Path("l.xml"), {}),
+    "import_format": ("CVAT", "cvat", {"import": "l.xml"}),
     "name": ("Ann", ["Ann"], {}),
     "label": ("cat", ["cat"], {}),
     "frame": ("12.0", "12", {}),
@@ -29,6 +32,10 @@ EXAMPLES = {
     "absent": ("3-5, 9-12", ["3-5", "9-12"], {}),
     "out": ("u.xml", [Path("u.xml")], {}),
     "format": ("MOT", "mot", {}),
+    "only": ("Ann", ["Ann"], {}),
+    "range": ("3-0:05", "3-0:05", {}),
+    "every": ("5", 5, {}),
+    "validation": ("0,2", 0.2, {"format": "coco"}),
     "video": ("w.mp4", Path("w.mp4"), {}),
     "effect": ("Blur", "blur", VIDEO),
     "crop": ("64x48", "64x48", VIDEO | {"effect": "follow"}),
@@ -43,6 +50,7 @@ EXAMPLES = {
     "device": ("cuda", "cuda", {}),
     "threads": ("2", 2, {}),
     "weights": ("w", Path("w"), {}),
+    "model": ("m", Path("m"), {"mode": "precise"}),
     "fps": ("12", 12.0, {}),
     "timeout": ("3", 3.0, {}),
     "relink": ("b.mp4", Path("b.mp4"), PROJECT),
@@ -65,7 +73,7 @@ def test_every_option_of_track_is_a_column(tmp_path, name):
         return
     cell, value, needs = EXAMPLES[name]
     values = {"box": ["1,2,3,4"], "out": [Path("t.csv")], **needs, name: value}
-    values |= {"video": Path(values["video"])} if "video" in values else {}
+    values |= {key: Path(values[key]) for key in ("video", "import") if key in values}
 
     def placed(value):
         if isinstance(value, list):

@@ -188,7 +188,7 @@ def test_training_gets_no_doubtful_frame(start, script, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     from siamtrack.training import sources
 
-    monkeypatch.setattr(sources, "track_scenes", lambda *given: [given[-1]])
+    monkeypatch.setattr(sources, "track_scenes", lambda *given: [given[4]])
     save_project(project, tmp_path / "p.json")
-    boxes = sources.read_scenes(tmp_path / "p.json")
+    boxes = [each for each in sources.read_scenes(tmp_path / "p.json") if np.isfinite(each).any()]
     assert [stretches(np.isnan(each[:, 0])) for each in boxes] == [[script.doubts], []]
