@@ -110,7 +110,7 @@ def _file_format(path: Path) -> str | None:
         text = file.read(HEADER_CHARACTERS).lstrip()
     if not text:
         raise LabelsError("is empty")
-    if "\0" in text:
+    if "\0" in text[:4]:  # as in UTF-16, and most files that are not text
         raise LabelsError("is not UTF-8 text, nor a PNG, zip or folder of labels")
     if text[0] == "<":
         return "cvat"
