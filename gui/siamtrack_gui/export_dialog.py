@@ -217,7 +217,7 @@ class ExportDialog(QDialog):
             if self._project is not before:  # tracking is kept, even after cancelling
                 self._document.take_results(self._project, revision)
         self.message = f"Exported {path}"
-        self.notes = exported.notes
+        self.notes = [note.removeprefix(f"{path}: ") for note in exported.notes]
         self.accept()
 
     def _work(self, export: Export, progress: Progress) -> Exported:

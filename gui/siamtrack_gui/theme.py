@@ -63,10 +63,11 @@ QStatusBar QLabel {{ padding: 2px 6px; }}
 QTreeView#targets {{ border: 1px solid {line}; border-radius: 6px; outline: none; }}
 QTreeView#targets::item {{ padding: 5px 2px; }}
 QTreeView#targets::item:selected {{ background: {chosen}; color: {text}; }}
+QListWidget::item {{ padding: 3px 2px; }}
 QLineEdit {{ background: {base}; border: 1px solid {line}; border-radius: 3px; padding: 2px; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QSpinBox QLineEdit {{ border: none; padding: 0; }}
-QCheckBox::indicator:unchecked, QTreeView::indicator:unchecked {{
+QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
     background: {base}; border: 1px solid {faint}; border-radius: 2px; width: 12px; height: 12px;
 }}
 QMessageBox QLabel#qt_msgbox_label {{ min-width: 380px; font-weight: 600; }}
