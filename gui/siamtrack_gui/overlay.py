@@ -54,7 +54,7 @@ class Overlay:
             edge = 255 if self.view.zoom < CRISP_ZOOM else 150
             opacities = 0, edge, round(255 * MASK_OPACITY)
             shades = np.array([faded(colour, alpha).rgba() for alpha in opacities], np.uint32)
-            pixels = shades.take(inside + core).view(np.uint8).reshape(h, w, 4)
+            pixels = shades.take(np.add(inside, core)).view(np.uint8).reshape(h, w, 4)
             place = self.view.rect(Box(x + corner[0], y + corner[1], w, h))
             self.painter.drawImage(place, image_of(pixels))
 

@@ -163,7 +163,8 @@ class Preview(QWidget):
         current = self._on and wish and wish.kind == kind and wish.video == video
         if (plan := outcome.plan if current else None) is not self._plan:
             cover = plan.renderer.cover if plan and isinstance(plan.renderer, Blur) else None
-            self._plan, self._advice, self._sharp = plan, cover and best_keyframe(cover), None
+            self._plan, self._sharp = plan, None
+            self._advice = best_keyframe(cover) if cover else None
             self.lane.show_cover(cover)
             self._canvas.update()
         problem = self._refusal if self._refusal and EFFECTS[kind].crops else outcome.problem

@@ -56,7 +56,7 @@ class Cutout(Renderer):
 def _add(under: np.ndarray, layer: np.ndarray) -> None:
     """Alphas are summed, so that no seam shows between two targets that touch."""
     old, new = cv2.extractChannel(under, 3), cv2.extractChannel(layer, 3)
-    cv2.copyTo(layer, cv2.compare(new, old, cv2.CMP_GT) | ~cv2.compare(old, 0, cv2.CMP_GT), under)
+    cv2.copyTo(layer, ((new > old) | (old == 0)).view(np.uint8), under)
     under[..., 3] = cv2.add(old, new)
 
 

@@ -84,7 +84,8 @@ def _target_step(
     window = (max(int(WINDOW * size.min() / shrink), LEAST_WINDOW),) * 2
     ends, there, _ = cv2.calcOpticalFlowPyrLK(first, second, starts, starts.copy(), winSize=window)
     returns, back, _ = cv2.calcOpticalFlowPyrLK(second, first, ends, ends.copy(), winSize=window)
-    found = (there & back).ravel() & (np.hypot(*(returns - starts).T) < MOST_RETURN_ERROR) > 0
+    returned = np.hypot(*(returns - starts).T) < MOST_RETURN_ERROR
+    found = np.logical_and(there, back).ravel() & returned
     if found.mean() < 0.25:
         return np.nan
     # The camera's roll moves each point by another amount than it moves the centre.

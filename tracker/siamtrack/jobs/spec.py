@@ -113,8 +113,8 @@ class Job:
     @property
     def streams(self) -> bool:
         """Whether each frame can be written as soon as it is tracked."""
-        kept = self.from_project or self.project_out or self.both_ways or self.absences
-        kept = kept or self.annotations
+        in_project = self.from_project or self.project_out or self.annotations
+        kept = in_project or self.both_ways or self.absences
         checked = self.new_mode != FAST and not is_live(self.input)
         ahead = self.smooth or checked or any(o.traits.whole_track for o in self.outputs)
         return not (kept or ahead)

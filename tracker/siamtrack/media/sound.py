@@ -56,9 +56,11 @@ class Sound:
             channels = context.channels
             layout = self._layout = "mono" if channels == 1 else "5.1" if channels > 5 else "stereo"
             options = AAC_OPTIONS if codec == "aac" else {}
-            self._stream = output.add_stream(
+            stream = output.add_stream(
                 codec, SAMPLE_RATE, options, layout=layout, bit_rate=BIT_RATES[layout]
             )
+            assert isinstance(stream, av.AudioStream)
+            self._stream = stream
         self._pieces: Iterator[Piece] = iter(())
         self._next: Piece | None = None
 

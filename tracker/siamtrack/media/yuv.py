@@ -72,7 +72,8 @@ class YuvConverter:
         An odd width or height grows by one repeated pixel.
         """
         source, fits, image = self._source, self._fits(image), _even(image)
-        result = self._result = self._result or av.VideoFrame(*image.shape[1::-1], self._layout)
+        height, width = image.shape[:2]
+        result = self._result = self._result or av.VideoFrame(width, height, self._layout)
         result.make_writable()  # in case the encoder still holds it
         result.colorspace, result.color_primaries, result.color_trc, result.color_range = self.tags
         planes = planes_of(result)

@@ -108,7 +108,7 @@ class Calibration:
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Calibration":
         """Any key may be left out."""
-        values = {}
+        values: dict[str, Any] = {}
         for key, value in record.items():
             if key not in _READERS:
                 raise InputError(f"{key!r} is none of {', '.join(f.name for f in fields(cls))}")

@@ -49,7 +49,7 @@ def joining(leg: Leg) -> Leg:
     """
     target, beyond = leg.target, (leg.last or 0) + leg.direction
     if target.joins and not target.gives_masks and leg.whole and beyond in target.keyframes:
-        return JoinLeg(**vars(leg) | {"last": beyond})
+        return JoinLeg(**vars(replace(leg, last=beyond)))
     return leg
 
 
