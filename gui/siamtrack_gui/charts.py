@@ -10,7 +10,8 @@ from PyQt6.QtWidgets import QWidget
 
 from siamtrack.projects.review import jumps
 from siamtrack.projects.target import Target
-from siamtrack.projects.track import State, stretches
+from siamtrack.projects.track import State
+from siamtrack.stretches import stretches
 from siamtrack_gui.painting import pen, polygon_of
 from siamtrack_gui.theme import colour_of, colours, faded
 

@@ -15,8 +15,9 @@ from siamtrack.media.sources import Frame
 from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.project import Project, check_name
 from siamtrack.projects.target import DEFAULT_LABEL, Target
-from siamtrack.projects.track import State, stretches
+from siamtrack.projects.track import State
 from siamtrack.settings import Settings
+from siamtrack.stretches import stretches
 from siamtrack.tracking.result import HeatMap, Result
 
 MOST_UNDO = 500

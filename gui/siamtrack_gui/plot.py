@@ -6,7 +6,7 @@ from PyQt6.QtGui import QColor, QMouseEvent, QPainter
 from PyQt6.QtWidgets import QWidget
 
 from siamtrack.projects.target import Target
-from siamtrack.projects.track import stretches
+from siamtrack.stretches import stretches
 from siamtrack_gui.charts import Charts, buckets
 from siamtrack_gui.document import Document
 from siamtrack_gui.painting import pen, polygon_of

@@ -25,7 +25,7 @@ class Choice(QWidget):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
-        self.buttons = {name: _button(name.title(), "choice") for name in tips}
+        self.buttons = {name: tool_button(name.title(), checkable=True) for name in tips}
         for name, button in self.buttons.items():
             button.setToolTip(tips[name])
             button.setAutoExclusive(True)
@@ -42,7 +42,7 @@ class Section(QWidget):
 
     def __init__(self, title: str, body: QWidget, opened: bool) -> None:
         super().__init__()
-        self._heading, self._body = _button(title, "section"), body
+        self._heading, self._body = tool_button(title, "section", checkable=True), body
         self._heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._heading.setIconSize(QSize(9, 9))
         self._heading.setChecked(opened)
@@ -59,11 +59,12 @@ class Section(QWidget):
         self._body.setVisible(opened)
 
 
-def _button(text: str, role: str) -> QToolButton:
+def tool_button(text: str = "", role: str = "choice", checkable: bool = False) -> QToolButton:
     button = QToolButton()
     button.setText(text)
     button.setProperty("role", role)
-    button.setCheckable(True)
+    button.setCheckable(checkable)
+    button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return button
 

@@ -16,7 +16,7 @@ from siamtrack.projects.exporting import export_project
 from siamtrack.projects.outputs import Output, Selection, check_selection
 from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.projects.project import Project
-from siamtrack.projects.track import stretches
+from siamtrack.stretches import stretches
 from tests.projects.scenes import BLUE, FRAMES, RED, SIDE, SIZE, number_of, truth
 
 

@@ -8,13 +8,17 @@ from PIL import Image
 
 from siamtrack.errors import InputError
 from siamtrack.formats.boxes import Start, parse_box, read_box_file
-from siamtrack.formats.mask_image import mask_boxes
+from siamtrack.formats.mask_image import read_objects
 from siamtrack.formats.masks import decode_mask, encode_mask, polygons_of
 from siamtrack.formats.moments import Moment, parse_moment
 from siamtrack.formats.text import parse_numbers, read_rows
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 BOX = (236.5, 141, 400, 350)
+
+
+def mask_boxes(path, size):
+    return [mask.box for mask in read_objects(path, size)]
 
 
 def read_starts(path):

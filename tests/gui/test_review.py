@@ -2,8 +2,8 @@
 
 from PyQt6.QtGui import QColor
 
-from siamtrack.projects.track import stretches
 from siamtrack.settings import Settings
+from siamtrack.stretches import stretches
 from siamtrack_gui.target_list import STATE
 from siamtrack_gui.theme import colours
 from siamtrack_gui.timeline import LANE, RULER

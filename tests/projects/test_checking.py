@@ -16,7 +16,8 @@ from siamtrack.projects.project_file import load_project, save_project
 from siamtrack.projects.review import doubtful_frames, jumps, next_doubtful, refound_stretches
 from siamtrack.projects.running import run_project
 from siamtrack.projects.target import BACKWARD, FORWARD
-from siamtrack.projects.track import State, stretches
+from siamtrack.projects.track import State
+from siamtrack.stretches import stretches
 from siamtrack.tracking.result import Result
 from tests.projects.scenes import BLUE, FRAMES, RED, ScriptedTracker, tracked, truth
 

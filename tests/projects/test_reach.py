@@ -8,7 +8,8 @@ from siamtrack.geometry import Box
 from siamtrack.projects.exporting import trajectory_of
 from siamtrack.projects.privacy import best_keyframe
 from siamtrack.projects.target import Target
-from siamtrack.projects.track import Mark, Track, stretches
+from siamtrack.projects.track import Mark, Track
+from siamtrack.stretches import stretches
 from siamtrack.tracking.result import Result
 
 SCORES = {"-": 0.1, "|": 0.1, "u": 0.55, "w": 0.3}

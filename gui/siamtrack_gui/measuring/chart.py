@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QWidget
 
 from siamtrack.measuring.quantities import PLOTS, TIME, Series, axis_label, limits
 from siamtrack.measuring.report import number
-from siamtrack.projects.track import stretches
+from siamtrack.stretches import stretches
 from siamtrack_gui.charts import buckets
 from siamtrack_gui.document import Document
 from siamtrack_gui.painting import pen, polygon_of

@@ -8,19 +8,18 @@ from PyQt6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
     QMenu,
-    QSizePolicy,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 from siamtrack.measuring.quantities import PLOTS, QUANTITIES
-from siamtrack.projects.review import describe_stretches
+from siamtrack.stretches import describe_stretches
 from siamtrack_gui import dialogs
 from siamtrack_gui.document import Document
 from siamtrack_gui.measuring.chart import Chart
 from siamtrack_gui.measuring.measurer import Measurer
-from siamtrack_gui.widgets import label
+from siamtrack_gui.widgets import label, tool_button
 
 ADVICE = {
     "separation": "Select two targets, with Ctrl held, for the distance between them.",
@@ -38,7 +37,7 @@ class MeasureView(QWidget):
             self.plot.addItem(QUANTITIES[name][0] if name in QUANTITIES else name.title(), name)
         self.plot.setAccessibleName("What to plot")
         self.plot.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # Space must go on playing
-        self.export, self.notes = _button(), _button()
+        self.export, self.notes = tool_button(), tool_button()
         self.export.setText("Export")
         self.export.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.export.setStyleSheet("::menu-indicator { image: none; }")
@@ -68,7 +67,7 @@ class MeasureView(QWidget):
     def add_actions(self, tools: Mapping[QAction, str], exports: Sequence[QAction]) -> None:
         for action, title in tools.items():
             action.setIconText(title)
-            button = _button()
+            button = tool_button()
             button.setDefaultAction(action)
             self._tools.addWidget(button, 1)
         menu = QMenu(self)
@@ -110,11 +109,3 @@ def _row() -> QHBoxLayout:
     row.setContentsMargins(10, 0, 10, 0)
     row.setSpacing(4)
     return row
-
-
-def _button() -> QToolButton:
-    button = QToolButton()
-    button.setProperty("role", "choice")
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-    return button

@@ -6,7 +6,7 @@ from PyQt6.QtGui import QColor, QMouseEvent, QPainter
 from PyQt6.QtWidgets import QWidget
 
 from siamtrack.effects.blur import Cover
-from siamtrack.projects.track import stretches
+from siamtrack.stretches import stretches
 from siamtrack_gui.charts import buckets
 from siamtrack_gui.theme import colours, faded
 from siamtrack_gui.timeline import NAMES, Timeline

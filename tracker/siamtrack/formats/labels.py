@@ -17,6 +17,7 @@ from siamtrack.formats.rows import Clip
 from siamtrack.formats.text import read_text
 from siamtrack.formats.vot import FARTHEST, Mask
 from siamtrack.geometry import Box
+from siamtrack.stretches import runs_of
 
 NO_ID = -1
 MOST_TRACKS = 1000
@@ -79,13 +80,6 @@ def upright(box: Box, degrees: float, ellipse: bool) -> Box:
     cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
     parts = (box.w * cos, box.h * sin), (box.w * sin, box.h * cos)
     return Box.around(*box.centre, *(math.hypot(a, b) if ellipse else a + b for a, b in parts))
-
-
-def runs_of(frames: np.ndarray) -> list[range]:
-    """These frames, as stretches."""
-    frames = np.unique(frames).astype(int)
-    starts, lasts = frames[~np.isin(frames - 1, frames)], frames[~np.isin(frames + 1, frames)]
-    return list(map(range, starts.tolist(), (lasts + 1).tolist()))
 
 
 def tracks_of(labels: Labels, clip: Clip) -> list[AnnotatedTrack]:

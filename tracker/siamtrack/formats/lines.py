@@ -22,12 +22,12 @@ from siamtrack.formats.labels import (
     LabelsError,
     checked_window,
     read_labels_text,
-    runs_of,
 )
 from siamtrack.formats.masks import encode_mask
 from siamtrack.formats.rows import ABSENT, Clip, Row, Writer
 from siamtrack.formats.table import BATCH_ROWS, Columns, Layout, read_columns, words_of
 from siamtrack.formats.text import filled_lines
+from siamtrack.stretches import runs_of
 from siamtrack.tracking.result import Result
 
 CSV_HEADER = ("frame", "time", "target", "x", "y", "w", "h", "score", "state")

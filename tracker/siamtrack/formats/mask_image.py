@@ -8,17 +8,12 @@ from PIL import Image
 
 from siamtrack.errors import InputError
 from siamtrack.formats.vot import Mask
-from siamtrack.geometry import Box
 from siamtrack.media.images import FORMATS, read_image, read_mask
 
 VOID = 255  # DAVIS draws it around objects, which count from 1
 FAINT = 24  # levels; darker pixels of a soft mask are background, or compression noise
 SAME_COLOUR = 56  # levels between two blobs of one object
 OFF_HUE = 0.3  # how far from a colour, for its brightness, a faded pixel of it may lie
-
-
-def mask_boxes(path: Path, size: tuple[int, int]) -> list[Box]:
-    return [mask.box for mask in read_objects(path, size)]
 
 
 def read_objects(path: Path, size: tuple[int, int]) -> list[Mask]:

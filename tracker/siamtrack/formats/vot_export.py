@@ -8,12 +8,13 @@ import numpy as np
 
 from siamtrack.formats.folder import ExportFolder
 from siamtrack.formats.label_files import label_files, this_videos
-from siamtrack.formats.labels import Labels, LabelsError, read_labels_text, runs_of
+from siamtrack.formats.labels import Labels, LabelsError, read_labels_text
 from siamtrack.formats.per_target import PerTargetWriter
 from siamtrack.formats.rows import Clip, Row, Subject
 from siamtrack.formats.vot import UNKNOWN, Mask, format_region, parse_region, region_lines
 from siamtrack.geometry import Box
 from siamtrack.media.images import natural_key
+from siamtrack.stretches import runs_of
 
 _NOTHING = format_region(UNKNOWN)
 _PLAIN_BOX = re.compile(r"(-?\d+(\.\d+)?,){3}\d+(\.\d+)?", re.ASCII)

@@ -17,10 +17,11 @@ from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.progress import Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.project_file import load_project, save_project
-from siamtrack.projects.review import describe_stretches, jumps, refound_stretches
+from siamtrack.projects.review import jumps, refound_stretches
 from siamtrack.projects.target import FAST
-from siamtrack.projects.track import State, stretches
+from siamtrack.projects.track import State
 from siamtrack.projects.video import Video, VideoChangedError, VideoMissingError
+from siamtrack.stretches import describe_stretches, stretches
 
 SAVE_SECONDS = 60  # the most work on a project that a kill can cost
 

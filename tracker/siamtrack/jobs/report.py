@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from siamtrack.projects.overlaps import Overlaps
-from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.target import Target
+from siamtrack.stretches import describe_stretches
 
 
 @dataclass

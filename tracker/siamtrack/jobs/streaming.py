@@ -21,8 +21,8 @@ from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.progress import CancelledError, Progress
 from siamtrack.projects.review import is_jump
 from siamtrack.projects.target import FORWARD, Target
-from siamtrack.projects.track import extend
 from siamtrack.settings import Settings
+from siamtrack.stretches import extend
 from siamtrack.tracking.result import Result
 
 _NOWHERE = Box(*[np.nan] * 4)

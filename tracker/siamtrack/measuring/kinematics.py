@@ -13,9 +13,9 @@ from siamtrack.measuring.timing import frame_interval, real_times, timestamps, u
 from siamtrack.projects.calibration import AUTO, BOTTOM, FIXED
 from siamtrack.projects.progress import UNWATCHED, Progress
 from siamtrack.projects.project import Project
-from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.target import Target
-from siamtrack.projects.track import Columns, State, stretches
+from siamtrack.projects.track import Columns, State
+from siamtrack.stretches import describe_stretches, stretches
 from siamtrack.tracking.camera_motion.path import UNKNOWN
 
 LEAST_CORRECTION = 0.05  # of a box's size

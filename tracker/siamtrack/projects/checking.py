@@ -13,8 +13,9 @@ import numpy as np
 from siamtrack.geometry import Box, overlap
 from siamtrack.projects.legs import Leg
 from siamtrack.projects.target import CAREFUL, FAST, Target
-from siamtrack.projects.track import Columns, Mark, State, Track, stretches
+from siamtrack.projects.track import Columns, Mark, State, Track
 from siamtrack.projects.video import Video
+from siamtrack.stretches import stretches
 from siamtrack.tracking.result import Result
 
 MARGIN = 3  # sure frames on each side of a stretch

@@ -8,7 +8,8 @@ import numpy as np
 from siamtrack.geometry import overlap
 from siamtrack.projects.project import Project
 from siamtrack.projects.target import Target
-from siamtrack.projects.track import Mark, State, stretches
+from siamtrack.projects.track import Mark, State
+from siamtrack.stretches import stretches
 
 
 def with_crowding(

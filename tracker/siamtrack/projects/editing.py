@@ -11,9 +11,9 @@ from siamtrack.errors import InputError
 from siamtrack.geometry import overlap
 from siamtrack.projects.overlaps import ONE_OBJECT
 from siamtrack.projects.project import Project
-from siamtrack.projects.review import describe_stretches
-from siamtrack.projects.target import Target, merged, new_target, outside
-from siamtrack.projects.track import Columns, State, stretches
+from siamtrack.projects.target import Target, new_target, outside
+from siamtrack.projects.track import Columns, State
+from siamtrack.stretches import describe_stretches, merged, stretches
 
 
 def swap(project: Project, first_id: int, second_id: int, frame: int) -> Project:

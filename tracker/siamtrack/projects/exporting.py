@@ -17,7 +17,6 @@ from siamtrack.projects.privacy import blur_notes, track_for_blur
 from siamtrack.projects.progress import UNWATCHED, CancelledError, Progress
 from siamtrack.projects.project import Project
 from siamtrack.projects.reach import LEAST_JOINING_OVERLAP, whereabouts
-from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.rows import rows_of
 from siamtrack.projects.running import DEFAULT_SETTINGS, run_project
 from siamtrack.projects.sinks import Sink
@@ -25,6 +24,7 @@ from siamtrack.projects.smoothing import smoothed_boxes
 from siamtrack.projects.target import BACKWARD, CAREFUL, FORWARD, MASK_HEAD, Target
 from siamtrack.projects.track import State
 from siamtrack.settings import Settings
+from siamtrack.stretches import describe_stretches
 
 MOST_SMOOTHING = 1000
 

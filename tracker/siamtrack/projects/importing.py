@@ -13,8 +13,9 @@ from siamtrack.formats.registry import read
 from siamtrack.geometry import Box
 from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.projects.project import Project
-from siamtrack.projects.target import Target, merged
+from siamtrack.projects.target import Target
 from siamtrack.projects.video import Video
+from siamtrack.stretches import merged
 
 PLAIN = Target(1, "plain")
 SHOWN_NAMES = 5

@@ -25,9 +25,9 @@ from siamtrack.projects.track import (
     Block,
     State,
     Track,
-    stretches,
 )
 from siamtrack.projects.video import Video
+from siamtrack.stretches import stretches
 
 if TYPE_CHECKING:
     from siamtrack.media.first_reading import Difference

@@ -6,7 +6,7 @@ import numpy as np
 
 from siamtrack.geometry import nested, overlap
 from siamtrack.projects.target import Target
-from siamtrack.projects.track import extend, stretches
+from siamtrack.stretches import extend, stretches
 
 ONE_OBJECT = 0.5  # an overlap
 CHUNK = 2048  # frames compared at once

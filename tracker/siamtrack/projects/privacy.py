@@ -13,11 +13,11 @@ from siamtrack.formats.rows import Clip
 from siamtrack.geometry import Box
 from siamtrack.projects.legs import Leg
 from siamtrack.projects.project import Project
-from siamtrack.projects.review import describe_stretches
 from siamtrack.projects.running import Step, run_legs, run_project
 from siamtrack.projects.target import BACKWARD, FORWARD, Target
-from siamtrack.projects.track import Mark, State, stretches
+from siamtrack.projects.track import Mark, State
 from siamtrack.settings import Settings
+from siamtrack.stretches import describe_stretches, stretches
 from siamtrack.tracking.cuts import CutDetector
 from siamtrack.tracking.result import Result
 

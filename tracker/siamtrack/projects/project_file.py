@@ -27,9 +27,10 @@ from siamtrack.projects.packing import (
 )
 from siamtrack.projects.paths import is_project_file as is_project_file
 from siamtrack.projects.project import Project
-from siamtrack.projects.target import BACKWARD, FORWARD, Target, merged
+from siamtrack.projects.target import BACKWARD, FORWARD, Target
 from siamtrack.projects.video import UNFINISHED, Video
 from siamtrack.settings import Settings
+from siamtrack.stretches import merged
 
 FORMAT, VERSION = "siamtrack-project", 3
 MOST_FRAMES = 20_000_000  # a week at 30 frames a second

@@ -4,7 +4,8 @@ import numpy as np
 
 from siamtrack.geometry import overlap
 from siamtrack.heads.base import Tuning
-from siamtrack.projects.track import Columns, Mark, State, stretches
+from siamtrack.projects.track import Columns, Mark, State
+from siamtrack.stretches import stretches
 
 PROOF = 20  # frames free of doubt, before a chain that has no keyframe is trusted
 LEAST_JOINING_OVERLAP = 0.1

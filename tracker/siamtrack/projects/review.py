@@ -9,12 +9,12 @@ import numpy as np
 from siamtrack.geometry import overlap
 from siamtrack.projects.overlaps import Overlaps
 from siamtrack.projects.target import FORWARD, Target
-from siamtrack.projects.track import Columns, State, stretches
+from siamtrack.projects.track import Columns, State
+from siamtrack.stretches import stretches
 
 if TYPE_CHECKING:
     from siamtrack.projects.project import Project
 
-SHOWN_STRETCHES = 8
 JOINING_OVERLAP = 0.3
 
 # Targets never change, so each is read once.
@@ -105,10 +105,3 @@ def next_doubtful(
         return None
     distance, target_id = min(candidates)
     return frame + distance * direction, target_id
-
-
-def describe_stretches(frames: Iterable[range], most: int | None = SHOWN_STRETCHES) -> str:
-    """Such as "3, 10-24 and 2 more"."""
-    texts = [f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in frames]
-    rest = len(texts[most:]) if most else 0
-    return ", ".join(texts[:most]) + (f" and {rest} more" if rest else "")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from pkgutil import resolve_name
 
 from siamtrack.errors import OutputError
@@ -160,14 +161,27 @@ class TextSink(_FormatSink):
             left = left[self._file.write(left) :]
 
 
-class FolderSink(_FormatSink):
-    def open(self, clip: Clip, as_it_goes: bool) -> None:
+class IntoFolder(Sink):
+    """For an output of many files, which appear together."""
+
+    def open_folder(self, path: Path, owner: str, document: Path | None = None) -> None:
         from siamtrack.formats.folder import ExportFolder  # start-up counts for text outputs
 
+        self._folder = ExportFolder(path, owner, document)
+        self._closing.callback(self._folder.close)
+
+    def commit(self) -> None:
+        self._folder.commit()
+
+    def notes(self) -> list[str]:
+        return super().notes() + self._folder.notes()
+
+
+class FolderSink(IntoFolder, _FormatSink):
+    def open(self, clip: Clip, as_it_goes: bool) -> None:
         *document, (path, _) = self.output.places()
         owner = owner_of(self.output.kind, clip)
-        self._folder = ExportFolder(path, owner, self.output.path if document else None)
-        self._closing.callback(self._folder.close)
+        self.open_folder(path, owner, self.output.path if document else None)
         self.begin(clip)
         self.replaces = self._folder.replaces
 
@@ -175,12 +189,6 @@ class FolderSink(_FormatSink):
         self._folder.cut_at(stop)
         self._writer.finish(stop)
         self._folder.prepare()
-
-    def commit(self) -> None:
-        self._folder.commit()
-
-    def notes(self) -> list[str]:
-        return super().notes() + self._folder.notes()
 
     def _new_writer(self, clip: Clip) -> Writer:
         return resolve_name(FORMATS[self.output.kind].folder_writer)(self._folder, clip)

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from siamtrack.effects.smoothing import smooth
-from siamtrack.projects.track import Columns, State, stretches
+from siamtrack.projects.track import Columns, State
+from siamtrack.stretches import stretches
 
 
 def smoothed_boxes(columns: Columns, sigma: float) -> np.ndarray:

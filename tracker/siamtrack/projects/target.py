@@ -16,6 +16,7 @@ from siamtrack.projects.keyframes import Keyframes
 from siamtrack.projects.packed_mask import PackedMask
 from siamtrack.projects.track import Columns, State, Track
 from siamtrack.settings import Settings
+from siamtrack.stretches import merged
 from siamtrack.tracking.result import Result
 
 FORWARD, BACKWARD = 1, -1
@@ -258,14 +259,3 @@ def outside(stretches: tuple[range, ...], start: int, stop: int) -> tuple[range,
     """Their parts before `start`, and from `stop` on."""
     before = [range(s.start, min(s.stop, start)) for s in stretches]
     return merged(before + [range(max(s.start, stop), s.stop) for s in stretches])
-
-
-def merged(stretches: Iterable[range]) -> tuple[range, ...]:
-    """In order, with those that touch or overlap joined."""
-    runs: list[range] = []
-    for stretch in sorted(filter(None, stretches), key=lambda s: s.start):
-        if runs and stretch.start <= runs[-1].stop:
-            runs[-1] = range(runs[-1].start, max(runs[-1].stop, stretch.stop))
-        else:
-            runs.append(stretch)
-    return tuple(runs)

@@ -233,16 +233,3 @@ def _thousandths(value: float) -> int:
 
 def _stored(box: Box) -> Box:
     return Box(*(_thousandths(value) / SCALE for value in box))
-
-
-def extend(runs: list[range], run: range) -> None:
-    """Adds a later run of frames, joined to the last if the two touch."""
-    if runs and runs[-1].stop == run.start:
-        run = range(runs.pop().start, run.stop)
-    runs.append(run)
-
-
-def stretches(flags: np.ndarray, first: int = 0) -> list[range]:
-    """The runs of true flags, as frame numbers, given that of the `first` flag."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)) + first
-    return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]

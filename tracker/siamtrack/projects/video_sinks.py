@@ -12,13 +12,12 @@ from siamtrack.effects.motion import Motion
 from siamtrack.effects.registry import EFFECTS
 from siamtrack.errors import InputError, OutputError
 from siamtrack.files import Claim
-from siamtrack.formats.folder import ExportFolder
 from siamtrack.formats.rows import Clip, Row
 from siamtrack.media.encodings import holds_alpha
 from siamtrack.media.images import write_image
 from siamtrack.media.sources import open_source
 from siamtrack.media.writer import VideoWriter
-from siamtrack.projects.sinks import Sink, owner_of
+from siamtrack.projects.sinks import IntoFolder, Sink, owner_of
 
 
 class _EffectSink(Sink):
@@ -43,11 +42,10 @@ class _EffectSink(Sink):
         return motion
 
 
-class PngSink(_EffectSink):
+class PngSink(IntoFolder, _EffectSink):
     def open(self, clip: Clip, as_it_goes: bool) -> None:
         # One owner for every effect, so that a blur leaves no sharp frame of an earlier export.
-        self._folder = ExportFolder(self.output.path, owner_of("frames", clip))
-        self._closing.callback(self._folder.close)
+        self.open_folder(self.output.path, owner_of("frames", clip))
         self.replaces = self._folder.replaces
         self._prefix = f"{clip.name}_"
         pattern = re.escape(self._prefix) + r"\d{6,}\.png"
@@ -61,12 +59,6 @@ class PngSink(_EffectSink):
     def finish(self, stop: int) -> None:
         self._folder.cut_at(stop)
         self._folder.prepare()
-
-    def commit(self) -> None:
-        self._folder.commit()
-
-    def notes(self) -> list[str]:
-        return super().notes() + self._folder.notes()
 
 
 class VideoSink(_EffectSink):

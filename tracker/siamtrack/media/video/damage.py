@@ -3,10 +3,10 @@
 import logging
 import os
 import threading
-from itertools import groupby
 from pathlib import Path
 
 from siamtrack.media import matroska
+from siamtrack.stretches import describe_stretches, runs_of
 
 TS_PACKET, TS_SYNC = 188, 0x47
 TS_STRIDES = (188, 192, 204)  # bare, after a time code, and before error correction
@@ -15,7 +15,6 @@ UNKNOWN_SIZE = 0xFFFFFFFF  # in an AVI that was written to a pipe
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")  # they hold the size
 OGG_LAST_PAGE = 4  # a flag
 END_BYTES = 1 << 16  # more than an Ogg page
-MOST_LISTED = 5  # stretches in a message
 
 log = logging.getLogger(__name__)
 
@@ -56,11 +55,7 @@ class Losses:
 
 
 def _listed(frames: set[int]) -> str:
-    groups = groupby(enumerate(sorted(frames)), lambda pair: pair[1] - pair[0])
-    runs = [[frame for _, frame in group] for _, group in groups]
-    names = [f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs[:MOST_LISTED]]
-    more = sum(map(len, runs[MOST_LISTED:]))
-    return f"frame{'s' * (len(frames) > 1)} {', '.join(names)}" + f" and {more} more" * bool(more)
+    return f"frame{'s' * (len(frames) > 1)} {describe_stretches(runs_of(list(frames)))}"
 
 
 def ends_early(path: Path, kind: str) -> bool:
