@@ -1,4 +1,4 @@
-"""Route around torch's slow bfloat16 paths on the CPU, which triples the speed of training."""
+"""Route around torch's slow paths on the CPU. In bfloat16, that triples the speed of training."""
 
 from functools import partial
 from typing import Any
@@ -53,7 +53,9 @@ class Depthwise(torch.autograd.Function):
 
 def convolve(conv: nn.Conv2d, weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
     if conv.groups > 1 and conv.padding != (0, 0):
-        x = x.bfloat16().contiguous(memory_format=torch.channels_last)
+        x = x.contiguous(memory_format=torch.channels_last)
+        if torch.is_autocast_enabled("cpu"):
+            x = x.bfloat16()
         return Depthwise.apply(x, weight, bias, conv.stride[0])
     if conv.kernel_size == (1, 1):
         return F.linear(x.permute(0, 2, 3, 1), weight.flatten(1), bias).permute(0, 3, 1, 2)
@@ -81,7 +83,7 @@ def run_block(block: Any, x: Tensor) -> Tensor:
 def run_frozen(layers: list[tuple[nn.Conv2d, Tensor, Tensor]], x: Tensor) -> Tensor:
     """A few pictures at a time, so that they stay in the cache."""
     outputs = []
-    for part in x.bfloat16().contiguous(memory_format=torch.channels_last).split(8):
+    for part in x.to(layers[0][1].dtype, memory_format=torch.channels_last).split(4):
         for conv, weight, bias in layers:
             part = F.conv2d(part, weight, bias, conv.stride, conv.padding).relu_()
         outputs.append(part)
@@ -94,7 +96,7 @@ def has_bfloat16() -> bool:
     )
 
 
-def speed_up(network: Any) -> None:
+def speed_up(network: Any, precision: torch.dtype) -> None:
     """Swap in the fast paths. The backbone up to stride 8 must be frozen."""
     for module in network.modules():
         if isinstance(module, ConvNorm):
@@ -105,6 +107,6 @@ def speed_up(network: Any) -> None:
         layers = []
         for block in stage:
             weight, bias = folded(block)
-            weight = weight.to(torch.bfloat16, memory_format=torch.channels_last)
-            layers.append((block[0], weight, bias.bfloat16()))
+            weight = weight.to(precision, memory_format=torch.channels_last)
+            layers.append((block[0], weight, bias.to(precision)))
         stage.forward = partial(run_frozen, layers)

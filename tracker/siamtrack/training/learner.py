@@ -37,15 +37,13 @@ class Learner:
         for name in plan.parts:
             network.get_submodule(name).requires_grad_(True).train(name not in trained_parts)
         self.bfloat16 = self.on_gpu or cpu_layers.has_bfloat16()
+        precision = torch.bfloat16 if self.bfloat16 else torch.float32
         if not self.on_gpu and "backbone" in trained_parts:
             # The layers up to stride 8 are most of a CPU's memory traffic.
             network.backbone.to4.requires_grad_(False)
             network.backbone.to8.requires_grad_(False)
-            if self.bfloat16:
-                cpu_layers.speed_up(network)
-        self.optimiser = Optimiser(
-            network, plan.rate, torch.bfloat16 if self.bfloat16 else torch.float32
-        )
+            cpu_layers.speed_up(network, precision)
+        self.optimiser = Optimiser(network, plan.rate, precision)
         self.objectives = {
             name: objective
             for name, objective in objectives(plan.sint_loss).items()
