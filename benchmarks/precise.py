@@ -4,7 +4,8 @@
     python benchmarks/precise.py boxes DATASET --frames 100
     python benchmarks/precise.py speed DAVIS
 
-`speed` also times clicks, and SAM 2.1 as published: 1024 px, floats, and every frame.
+`speed` runs every fifth clip. It also times clicks, and SAM 2.1 as published: 1024 px, floats,
+and every frame.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from common import clips, print_table, sequences
-from measures import MEASURES, cells, estimate, tally
+from measures import MEASURES, cells, estimate, standard_error, tally
 from runs import SPLITS, Run, follow
 
 from siamtrack import Box, Tracker
@@ -27,7 +28,8 @@ from siamtrack.precise.selection import Selector
 
 MODES = "fast", "precise"
 MEMORIES = 7  # frames before the published model reads a full memory
-TIMED = 3  # its frames after those
+TIMED = 2  # its frames after those
+TIMED_EVERY = 5  # clips
 
 
 class Counting(Tracker):
@@ -56,8 +58,10 @@ def masks(args: argparse.Namespace) -> None:
         (j, f), _ = davis.measure(sequence, davis.run(lambda own=tracker: own, sequence))
         rows.append([sequence.name, j, f, tracker.looks / (len(sequence) - 1)])
         print(sequence.name, f"{j:.3f}", flush=True)
-    mean = ["Mean", *np.mean([row[1:] for row in rows], 0).tolist()]
-    print_table([f"From the {args.start}", "J", "F", "Looks a frame"], [*rows, mean])
+    figures = np.array([row[1:] for row in rows])
+    errors = standard_error(figures / len(rows))
+    rows += [["Mean", *figures.mean(0).tolist()], ["Standard error", *errors.tolist()]]
+    print_table([f"From the {args.start}", "J", "F", "Looks a frame"], rows)
 
 
 def boxes(args: argparse.Namespace) -> None:
@@ -124,7 +128,7 @@ def clicks(frame: np.ndarray, mask: np.ndarray, threads: int) -> list[float]:
 def speed(args: argparse.Namespace) -> None:
     """`update` alone, on decoded frames."""
     rates, seconds, updates, waits = [], 0.0, 0, []
-    for sequence in sequences(args):
+    for sequence in sequences(args)[::TIMED_EVERY]:
         frames = list(islice(sequence.frames(sequence.first), args.frames))
         tracker, box = Counting(args.threads), sequence.box(sequence.first)
         tracker.init(frames[0], box)
@@ -135,7 +139,8 @@ def speed(args: argparse.Namespace) -> None:
         rates.append((len(frames) - 1) / took)
         seconds, updates = seconds + took, updates + len(frames) - 1
         waits.append(clicks(frames[0], first_mask(sequence), args.threads))
-    theirs = published(frames[: MEMORIES + TIMED], box, args.threads)
+    frames = list(islice(sequence.frames(sequence.first), MEMORIES + TIMED))
+    theirs = published(frames, box, args.threads)
     later = np.array(waits)[:, 1:]
     rows = [
         ["Precise mode, fps", updates / seconds],
