@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 STRESS_FRAMES = 200
+SLID_FRAMES, SLIDE, NOISE = 60, 12.0, 3  # frames, half the pixels moved, and a deviation
 PRESENT, ABSENT, SPELLS = 40, 20, 3  # frames with the target, frames without it, absences a clip
 
 
@@ -59,6 +60,22 @@ def blurred(clip: Clip) -> Clip:
     return clip._replace(
         frames=[cv2.blur(*pair) for pair in zip(clip.frames, streaks, strict=True)]
     )
+
+
+def slid(clip: Clip) -> Clip:
+    """The first frame alone, moved by up to 2 px a frame, with fresh noise on each."""
+    picture, random, frames = clip.frames[0], clip.random(), []
+    cv2.setRNGSeed(int(random.integers(1 << 30)))
+    angles = np.arange(SLID_FRAMES)[:, None] * random.uniform(0.04, 0.12, 2)
+    inward = np.where(clip.boxes[0, :2] * 2 + clip.boxes[0, 2:] < picture.shape[1::-1], 1, -1)
+    path = SLIDE * (1 - np.cos(angles)) * inward  # so that the target stays in the picture
+    noise = np.empty(picture.shape, np.int16)
+    for x, y in path:
+        move = np.array([[1, 0, x], [0, 1, y]])
+        size, border = picture.shape[1::-1], cv2.BORDER_REFLECT
+        frame = cv2.warpAffine(picture, move, size, flags=cv2.INTER_CUBIC, borderMode=border)
+        frames.append(cv2.add(frame, cv2.randn(noise, (0,) * 3, (NOISE,) * 3), dtype=cv2.CV_8U))
+    return Clip(clip.name, frames, clip.boxes[0] + np.pad(path, ((0, 0), (0, 2))))
 
 
 def every_third(clip: Clip) -> Clip:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from typing import NamedTuple
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from siamtrack.tracking.loop import FrameLoop
 
 WIDTH, HEIGHT = 1200, 400
 HOME = 200, 200
+SURVEY = 4  # frames
 SIZE = 56  # at which a crop pixel is a frame pixel
 RED, BLUE = (48, 48, 208), (208, 48, 48)
 SHADES = np.linspace(70, 190, WIDTH).astype(np.uint8)
@@ -32,6 +33,7 @@ class Thing(NamedTuple):
     stain: float = 0  # the share of it that is blue, and not red
     looks: int = 0  # two things' likeness is the cosine of their difference, in degrees
     detected: float | None = None  # the detector's score, if it is not `score`
+    sparse: float | None = None  # the tracking head's score in a sparse window, likewise
 
     @property
     def box(self):
@@ -60,7 +62,7 @@ class ScriptedHead(Head):
         return template[0], looks_of(recent)
 
     def score(self, thing, window):
-        return thing.score
+        return thing.score if thing.sparse is None or window.step < 1.2 else thing.sparse
 
     def search(self, template, frame, window, box):
         yield from ()
@@ -117,12 +119,14 @@ class Script:
         frame, box = self._frame([Thing()]), Thing().box
         self.loop = FrameLoop(self.head, Settings(update=update, redetect=redetect), frame, box)
         if not pixels:
-            self.loop.continuity.remember = lambda frame: None
+            self.loop.continuity.remember = lambda *_: None
+        self.loop.motion.window = self.asked = Mock(wraps=self.loop.motion.window)
         self.result = self._finish(self.loop.start(frame, box))
 
     def show(self, *things):
         """The verdict on a frame of these things."""
         frame = self._frame(things)
+        self.asked.reset_mock()
         self.loop.predict(lambda: Thumbnail(frame))
         self.result = self._finish(self.loop.advance(frame, self.held))
         return self.loop.verdict
@@ -136,8 +140,13 @@ class Script:
 
     @property
     def sides(self):
-        """Of the tracking head's windows in the last frame."""
-        return [window.width for window in self.head.windows]
+        """Of the local search's windows in the last frame, in crop pixels."""
+        sides = (call.args[0] for call in self.asked.call_args_list)
+        return [side for side in sides if side != self.head.tuning.survey]
+
+    @property
+    def surveyed(self):
+        return len(self.sides) < self.asked.call_count
 
     @property
     def template(self):
@@ -168,6 +177,6 @@ class Script:
 def lost_script(*beside, **options):
     """A script in the state LOST, which saw these things beside its target."""
     script = Script(**options)
-    script.show(Thing(), *beside)
-    script.repeat(3)
+    script.repeat(SURVEY, Thing(), *beside)
+    script.repeat(4)  # the next frame's search is of proposed places
     return script

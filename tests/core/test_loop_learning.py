@@ -3,7 +3,7 @@
 import pytest
 
 from siamtrack.tracking.states import Verdict
-from tests.core.scripted import OTHER_SCENE, Script, ScriptedMaskHead, Thing
+from tests.core.scripted import OTHER_SCENE, SURVEY, Script, ScriptedMaskHead, Thing
 
 
 def refreshes(script, count, thing):
@@ -17,7 +17,7 @@ def refreshes(script, count, thing):
 def surveys(script, count, thing):
     for frame in range(1, count + 1):
         script.show(thing)
-        if script.head.tuning.survey in script.sides:
+        if script.surveyed:
             yield frame
 
 
@@ -44,17 +44,35 @@ def test_a_frame_with_unusual_colours_is_not_learned():
     assert len(script.template) == 1
 
 
-def test_surveys_grow_rarer():
-    assert list(surveys(Script(), 330, Thing())) == [1, 26, 76, 176, 326]
+def test_surveys_take_a_quarter_a_frame_and_grow_rarer():
+    frames = [first + quarter for first in (1, 121, 361) for quarter in range(SURVEY)]
+    assert list(surveys(Script(), 400, Thing())) == frames
+
+
+def test_there_is_no_survey_while_the_target_is_unsure():
+    assert list(surveys(Script(), 9, Thing(score=0.55))) == []
+
+
+def test_a_survey_leaves_out_what_is_off_the_frame():
+    script = Script()
+    list(script.loop.correct(Thing(-170).box, None))
+    assert len(list(surveys(script, SURVEY, Thing(-170)))) == 2
 
 
 @pytest.mark.parametrize(
-    ("other", "count"), [(Thing(150, 0.3), 1), (Thing(150, 0.1), 0), (Thing(50, 0.3), 0)]
+    ("other", "noted"),
+    [
+        (Thing(150, 0.3), True),
+        (Thing(-150, 0.3), True),
+        (Thing(150, 0.1), False),
+        (Thing(50, 0.3), False),
+        (Thing(210, 0.3), False),
+    ],
 )
-def test_a_lookalike_scores_well_and_does_not_touch_the_target(other, count):
+def test_a_lookalike_scores_well_is_seen_whole_and_does_not_touch_the_target(other, noted):
     script = Script()
-    script.show(other, Thing())
-    assert len(script.loop.appearance.lookalikes) == count
+    script.repeat(SURVEY, other, Thing())
+    assert bool(script.loop.appearance.lookalikes) == noted
 
 
 def test_a_mask_holds_a_target_that_the_head_misses_for_six_frames_in_a_row():

@@ -3,29 +3,29 @@
 import pytest
 
 from siamtrack.tracking.states import State, Verdict
-from tests.core.scripted import OTHER_SCENE, SCENE, Script, Thing, lost_script
+from tests.core.scripted import HOME, OTHER_SCENE, SCENE, SURVEY, Script, Thing, lost_script
 
 LOOKALIKE = Thing(-150, 0.5, looks=40)
 
 
 @pytest.mark.parametrize(
     ("thing", "side"),
-    [(Thing(), 128), (Thing(score=0.65), 160), (Thing(12), 160), (Thing(score=0.55), 224)],
+    [(Thing(), 96), (Thing(score=0.65), 128), (Thing(12), 128), (Thing(20), 224)],
 )
 def test_the_clearer_a_frame_the_smaller_the_next_window(thing, side):
     script = Script()
     script.show(thing)
     script.show(thing)
-    assert script.sides == [side]
+    assert script.sides[0] == side
 
 
 @pytest.mark.parametrize(
     ("thing", "sides"),
     [
-        (Thing(score=0.49), [128, 224]),
-        (Thing(30), [128, 224]),
-        (Thing(score=0.4), [128, 224, 352]),
-        (Thing(150), [128, 224, 352]),
+        (Thing(score=0.49), [96, 224]),
+        (Thing(30), [96, 224, 96]),
+        (Thing(score=0.4), [96, 352]),
+        (Thing(150), [96, 352, 96]),
     ],
 )
 def test_a_doubtful_or_off_centre_match_is_sought_again_in_a_wider_window(thing, sides):
@@ -35,11 +35,37 @@ def test_a_doubtful_or_off_centre_match_is_sought_again_in_a_wider_window(thing,
     assert script.sides == sides
 
 
-def test_a_lost_target_is_sought_locally_in_one_wide_window():
-    script = lost_script()
-    script.show(Thing(detected=0))
-    script.show()
-    assert script.sides == [224]
+def test_a_close_up_and_its_sparse_window_share_the_score():
+    script = Script()
+    assert script.show(Thing(30, 0.81, sparse=0.49)) is Verdict.ACCEPTED
+    assert script.result.score == pytest.approx(0.63)
+
+
+def test_a_close_up_is_centred_on_its_peak_and_takes_no_other():
+    script = Script()
+    script.show(Thing(60, 0.6), Thing(20, 0.9, sparse=0))
+    assert script.head.windows[1][:3] == (HOME[0] + 60, HOME[1], 1) and script.x == 60
+
+
+def test_a_near_match_stands_against_a_far_one_that_a_close_up_shows_to_be_poor():
+    script = Script()
+    script.show(Thing())
+    script.show(Thing(score=0.45, sparse=0), Thing(100, 0.2, sparse=0.9))
+    assert script.sides == [96, 352, 96] and script.x == 0 and not script.result.lost
+
+
+def test_a_head_that_needs_the_true_scale_gets_no_sparse_window():
+    script = Script(coarseness=0)
+    script.show(Thing(30))
+    assert script.sides == [224] and script.head.windows[0][2:] == (1, 224, 224)
+
+
+def test_the_local_search_is_wide_after_a_miss_and_narrow_once_lost():
+    script, sides = Script(), []
+    for _ in range(5):
+        script.show()
+        sides.append(script.sides)
+    assert sides == [[224, 352]] * 3 + [[128]] * 2
 
 
 def test_the_search_is_centred_ahead_of_a_moving_target():
@@ -117,6 +143,7 @@ def test_a_long_jump_with_a_poor_score_must_be_verified(score, verdict):
     ("thing", "verdict"),
     [
         (Thing(30, 0.44), Verdict.WEAK),
+        (Thing(0, 0.44), Verdict.WEAK),
         (Thing(30, 0.52, detected=0), Verdict.ACCEPTED),
         (Thing(60, detected=0), Verdict.UNVERIFIED),
         (Thing(60), Verdict.REDETECTED),
@@ -150,7 +177,7 @@ def test_a_cut_loses_the_target_at_once_and_moves_nothing():
     assert script.show(Thing(10)) is Verdict.CUT
     assert (script.loop.state, script.x, script.result.lost) == (State.LOST, 0, True)
     assert script.repeat(2, Thing(10, detected=0)) == [Verdict.UNVERIFIED] * 2
-    assert script.result.score < script.head.tuning.regain
+    assert script.result.score <= script.head.tuning.regain
 
 
 def test_a_picture_that_always_changes_much_has_no_cuts():
@@ -164,7 +191,7 @@ def test_a_picture_that_always_changes_much_has_no_cuts():
 def test_a_jump_on_to_a_known_lookalike_is_refused():
     for looks, verdict in ((40, Verdict.LOOKALIKE), (0, Verdict.ACCEPTED)):
         script = Script()
-        script.show(Thing(), LOOKALIKE)
+        script.repeat(SURVEY, Thing(), LOOKALIKE)
         assert script.show(Thing(30, looks=looks)) is verdict
         assert script.x == (0 if looks else 30)
 
@@ -172,7 +199,7 @@ def test_a_jump_on_to_a_known_lookalike_is_refused():
 def test_a_lookalike_in_the_targets_place_is_refused_only_after_a_miss():
     for misses, verdict in ((0, Verdict.ACCEPTED), (1, Verdict.LOOKALIKE)):
         script = Script()
-        script.show(Thing(), LOOKALIKE)
+        script.repeat(SURVEY, Thing(), LOOKALIKE)
         script.repeat(misses)
         assert script.show(Thing(looks=40)) is verdict
 

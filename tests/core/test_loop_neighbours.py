@@ -7,7 +7,15 @@ import pytest
 from siamtrack.heads.base import Peak
 from siamtrack.tracking.neighbours import Claim
 from siamtrack.tracking.states import State, Verdict
-from tests.core.scripted import HOME, OTHER_SCENE, Script, ScriptedMaskHead, Thing, lost_script
+from tests.core.scripted import (
+    HOME,
+    OTHER_SCENE,
+    SURVEY,
+    Script,
+    ScriptedMaskHead,
+    Thing,
+    lost_script,
+)
 
 UNSEEN = Thing(score=0)  # in plain view, and missed by the head
 
@@ -24,18 +32,66 @@ def settled(*beside, frames=9, **options):
     return script
 
 
-def test_three_frames_in_four_skip_the_head_and_still_move_the_box():
+def looks(script, things):
+    """The frames, counted from 1, at which the head looks."""
+    verdicts = (script.show(thing) for thing in things)
+    return [frame for frame, v in enumerate(verdicts, 1) if v is not Verdict.UNCHANGED]
+
+
+def test_a_rigid_target_skips_the_head_for_longer_and_longer_and_still_moves_the_box():
     script = Script(pixels=True)
-    verdicts = [script.show(Thing(x)) for x in range(3, 25, 3)]
-    assert verdicts == [Verdict.ACCEPTED, *[Verdict.UNCHANGED] * 3] * 2
-    assert script.x == pytest.approx(24, abs=0.6) and not script.sides
+    assert looks(script, map(Thing, range(3, 120, 3))) == [1, 5, 18, 31]
+    assert script.x == pytest.approx(117, abs=0.3) and not script.sides
     assert (script.result.score, script.result.doubtful) == (0.8, False)
+
+
+def biased(script, wider=0.0, right=0.0):
+    """The head's boxes are off by this many pixels."""
+    search = script.head.search
+
+    def off(*arguments):
+        response = yield from search(*arguments)
+        peaks = [peak._replace(cx=peak.cx + right, w=peak.w + wider) for peak in response.peaks]
+        return response._replace(peaks=peaks)
+
+    script.head.search = off
+    return script
+
+
+def test_unchanged_pixels_outweigh_the_heads_jitter_and_are_not_learned_again():
+    script = biased(Script(pixels=True), wider=3, right=2)
+    script.repeat(45, Thing())
+    assert script.result.box == pytest.approx(Thing().box, abs=0.1) and len(script.template) == 1
+
+
+@pytest.mark.parametrize(("right", "skipped"), [(1, 3), (2.5, 1), (4, 0)])
+def test_the_more_the_head_and_changing_pixels_disagree_the_fewer_frames_are_skipped(
+    right, skipped
+):
+    script = matching(biased(Script(pixels=True), right=right), Thing(score=0.85))
+    script.loop.continuity.remember = lambda *_: None
+    assert looks(script, [Thing()] * 5)[1] == skipped + 2
+
+
+def test_unchanged_pixels_do_not_hold_a_box_that_has_yet_to_fit():
+    script = Script(pixels=True)
+    script.repeat(9, Thing(size=90))
+    assert script.result.box.w > 85
+
+
+def test_pixels_are_sought_off_the_prediction_only_while_they_last():
+    script = Script(pixels=True)
+    script.show(Thing(8, 0.55))
+    assert script.loop.continuity.match is None
+    script = settled()
+    script.show(Thing(8, 0.55))
+    assert script.loop.continuity.match
 
 
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        (Thing(score=0.6), Thing()),
+        (Thing(score=0.55), Thing()),
         (Thing(size=64), Thing(size=64)),
         (Thing(), Thing(stain=0.5)),
         (Thing(), Thing(20)),
@@ -48,17 +104,18 @@ def test_the_head_looks_unless_all_is_as_it_was(first, second):
     assert script.show(second) is not Verdict.UNCHANGED
 
 
-def test_nothing_is_skipped_with_masks_across_a_cut_or_near_another_target():
-    scripts = [Script(ScriptedMaskHead(), pixels=True), Script(pixels=True), Script(pixels=True)]
+def test_nothing_is_skipped_across_a_cut_or_near_another_target():
+    scripts = [Script(pixels=True), Script(pixels=True)]
     for script in scripts:
         script.show(Thing())
-    scripts[1].scene, scripts[2].held = OTHER_SCENE, held(Thing(100))
+    scripts[0].scene, scripts[1].held = OTHER_SCENE, held(Thing(100))
     assert Verdict.UNCHANGED not in [script.show(Thing()) for script in scripts]
 
 
 def test_skipped_frames_count_towards_a_refresh_and_a_change_of_size():
-    script = settled(frames=21)
-    assert len(script.template) == 2
+    script = Script(pixels=True)
+    assert looks(script, [Thing()] * 30 + [Thing(size=66)]) == [1, 5, 18, 31]
+    assert len(script.template) == 1
     script, plain = Script(pixels=True), Script()
     for each in (script, plain):
         each.repeat(4, Thing())
@@ -86,14 +143,14 @@ def test_pixels_that_are_off_a_steady_path_or_much_changed_hold_nothing(thing):
 
 
 @pytest.mark.parametrize(
-    ("other", "count"), [(Thing(200, 0), 1), (Thing(90, 0), 1), (Thing(90, 0, stain=1), 0)]
+    ("other", "count"), [(Thing(180, 0), 1), (Thing(90, 0), 1), (Thing(90, 0, stain=1), 0)]
 )
 def test_pixels_find_the_lookalikes_that_the_head_does_not_show(other, count):
-    assert len(settled(other, frames=1).loop.neighbours.tracks) == count
+    assert len(settled(other, frames=SURVEY).loop.neighbours.tracks) == count
 
 
 def test_a_lookalikes_track_follows_it_and_ends_after_it_has_gone():
-    script = settled(Thing(110, 0), frames=1)
+    script = settled(Thing(110, 0), frames=SURVEY)
     for x in range(107, 70, -3):
         script.show(Thing(), Thing(x, 0))
     (claim,) = script.loop.neighbours.claims
@@ -128,7 +185,7 @@ def test_a_target_coasts_behind_a_neighbour_and_comes_out_on_its_way():
 def test_a_target_that_never_comes_out_is_sought():
     script = Script()
     script.held = held(Thing(20))
-    assert script.repeat(40, Thing(20)) == [Verdict.HIDDEN] * 40 and script.sides == [128]
+    assert script.repeat(40, Thing(20)) == [Verdict.HIDDEN] * 40 and script.sides == [96]
     script.repeat(3, Thing(20))
     assert script.loop.state is State.LOST
 
@@ -164,11 +221,17 @@ def test_redetection_leaves_what_another_target_holds():
     assert Verdict.REDETECTED in script.repeat(6, Thing(500), Thing(800, 0.7)) and script.x == 800
 
 
+def test_a_low_score_is_no_change_of_pose_for_an_unproved_find():
+    script = lost_script()
+    script.repeat(2, Thing(400, detected=0.6))
+    assert script.show(Thing(400, 0.3, detected=0)) is Verdict.WEAK
+
+
 def test_a_find_is_doubtful_until_it_is_confirmed():
     script, found = lost_script(), Thing(400, detected=0.6)
     script.repeat(6, found)
     assert script.result.doubtful
-    script.repeat(3, Thing(400))
+    script.repeat(4, Thing(400))
     assert not script.result.doubtful
 
 
@@ -176,12 +239,13 @@ def matching(script, *matches):
     """Scripts the pixel template too: it finds these things, with their scores as correlations."""
     peaks = [Peak.on(thing.box, thing.score) for thing in matches]
     script.loop.continuity.template = SimpleNamespace(
-        matches=lambda *_: peaks, best_match=lambda *_: peaks[0]
+        matches=lambda *_: peaks,
+        best_match=lambda *given: peaks[0] if peaks[0].score >= given[-1] else None,
     )
     return script
 
 
-@pytest.mark.parametrize(("score", "skipped"), [(0.9, True), (0.85, False)])
+@pytest.mark.parametrize(("score", "skipped"), [(0.9, True), (0.8, False)])
 def test_only_a_close_match_skips_the_head(score, skipped):
     script = Script(pixels=True)
     script.show(Thing())
@@ -223,10 +287,10 @@ def test_a_lookalike_matches_closely_and_has_the_targets_colours(other, count):
 
 
 def test_after_one_lookalike_the_next_is_noticed_even_on_clear_frames():
-    script = settled(Thing(200, 0), frames=1)
+    script = settled(Thing(180, 0), frames=SURVEY)
     script.repeat(17, Thing())
     assert not script.loop.neighbours.tracks and script.loop.camera.thumbnail
-    script.repeat(4, Thing(), Thing(-110, 0))
+    script.repeat(13, Thing(), Thing(-110, 0))
     assert len(script.loop.neighbours.tracks) == 1
 
 
@@ -250,7 +314,7 @@ def test_the_cameras_jolt_moves_the_target_and_its_lookalikes():
     script.loop.camera.advance = lambda thumbnail: None
     script.loop.camera.jolt = 40
     assert script.show(Thing(40), Thing(130, 0)) is Verdict.ACCEPTED
-    assert script.sides == [128] and len(script.loop.neighbours.tracks) == 1
+    assert script.sides == [96] and len(script.loop.neighbours.tracks) == 1
 
 
 def test_a_lost_target_comes_to_rest_in_the_scene():

@@ -2,7 +2,8 @@
 
 import pytest
 
-from siamtrack.tracking.redetection import TILE
+from siamtrack.crops import Window
+from siamtrack.tracking.redetection import GLANCE, TILE
 from siamtrack.tracking.states import State, Verdict
 from tests.core.scripted import RED_SCENE, Script, Thing, lost_script
 
@@ -22,24 +23,16 @@ def test_the_targets_colours_lead_straight_to_it():
 
 @pytest.mark.parametrize("size", [28, 56, 130])
 def test_tiles_cover_the_frame_at_several_scales(size):
-    assert is_found(Thing(800, size=size), frames=20, scene=RED_SCENE)
+    assert is_found(Thing(800, size=size), frames=400, scene=RED_SCENE)
 
 
 def test_the_first_tile_is_the_nearest():
     script = Script(scene=RED_SCENE)
     for x in range(100, 1000, 100):
         script.show(Thing(x))
-    script.repeat(3)
-    assert script.detector.windows[-1].cx > 900
-
-
-def test_a_faint_proposal_is_not_looked_at_closely():
-    counts = []
-    for score in (0, 0.15, 0.25):
-        script = lost_script()
-        script.show(Thing(500, score))
-        counts.append(len(script.detector.windows))
-    assert counts[0] == counts[1] == counts[2] - 1
+    script.repeat(4)
+    (tile,) = script.detector.windows
+    assert tile.cx > 900
 
 
 def test_neither_a_find_nor_a_better_match_lies_outside_the_frame():
@@ -53,12 +46,28 @@ def test_neither_a_find_nor_a_better_match_lies_outside_the_frame():
     assert set(script.repeat(6, near, outside)) == {Verdict.ACCEPTED}
 
 
-def test_the_search_doubles_for_a_while():
-    script, counts = lost_script(), []
-    for _ in range(40):
+def test_a_proposal_that_no_close_up_could_save_is_not_looked_at_closely():
+    counts = []
+    for stain in (0, 0.7):
+        script = lost_script()
+        script.show(Thing(500, 0.4, stain=stain))
+        counts.append(len(script.detector.windows))
+    assert counts == [3, 2]
+
+
+def test_frames_take_turns_at_two_proposed_places_and_at_one_tile():
+    script, sides = lost_script(), []
+    for _ in range(6):
         script.show()
-        counts.append(sum(window.width > TILE / 2 for window in script.detector.windows))
-    assert counts == [1] * 8 + [2] * 25 + [1] * 7
+        sides.append([max(window[3:]) for window in script.detector.windows])
+    assert sides == [[GLANCE, GLANCE], [TILE]] * 3
+
+
+def test_each_proposed_place_gets_its_turn():
+    decoys = [Thing(x, 0) for x in range(300, 700, 100)]
+    script = lost_script()
+    script.loop.redetector._next_tile = lambda: Window(0, 0, 1, 16, 16)
+    assert Verdict.REDETECTED in script.repeat(10, *decoys, Thing(900, stain=0.1))
 
 
 def test_redetect_off_searches_only_near_the_last_place():
@@ -70,7 +79,7 @@ def test_a_find_stands_still():
     script = Script()
     for x in (20, 40, 60):
         script.show(Thing(x))
-    script.repeat(3)
+    script.repeat(4)
     script.show(Thing(600))
     script.show(Thing(600))
     assert script.head.windows[0].cx == Thing(600).box.centre[0]
@@ -116,7 +125,7 @@ def test_a_wrong_find_is_given_up_for_a_better_match_and_what_it_taught_is_dropp
     script = misled()
     script.repeat(14, IMPOSTOR)
     assert script.template == (0, IMPOSTOR.looks)
-    assert any(script.show(IMPOSTOR, Thing()) is Verdict.SWITCHED for _ in range(6))
+    assert any(script.show(IMPOSTOR, Thing()) is Verdict.SWITCHED for _ in range(8))
     assert (script.loop.state, script.result.lost, script.x) == (State.SWITCHED, True, 0)
     assert script.template == (0,) and len(script.loop.appearance.exemplars) == 1
     assert script.show(IMPOSTOR, Thing(score=0.6)) is Verdict.ACCEPTED and script.result.refound
@@ -134,7 +143,7 @@ def test_rechecks_can_be_switched_off(options):
     [(0.55, 0.7, True), (0.55, 0.64, False), (0.3, 0.64, True)],
 )
 def test_a_better_match_must_be_clearly_better(followed, other, switched):
-    verdicts = misled().repeat(6, IMPOSTOR._replace(detected=followed), Thing(900, other))
+    verdicts = misled().repeat(8, IMPOSTOR._replace(detected=followed), Thing(900, other))
     assert (Verdict.SWITCHED in verdicts) == switched
 
 
@@ -144,16 +153,17 @@ def test_a_better_match_is_a_separate_object():
     assert Verdict.SWITCHED not in script.repeat(6, *things)
 
 
-def test_a_recheck_searches_on_every_third_frame_for_a_while_around_the_box_and_afar():
+def test_a_recheck_takes_one_step_a_frame_for_a_while_around_the_box_and_afar():
     script, searched, around = misled(), [], []
     for frame in range(1, 70):
         script.show(IMPOSTOR)
         searched += [frame] * bool(script.detector.windows)
-        around += [frame] * any(w.width == w.height == 352 for w in script.detector.windows)
-    assert (searched, around) == (list(range(3, 54, 3)), list(range(6, 54, 6)))
+        close = (w for w in script.detector.windows if w.cx == IMPOSTOR.box.centre[0])
+        around += [frame] * any(w.width == TILE for w in close)
+    assert (searched, around) == (list(range(1, 54)), list(range(1, 54, 4)))
 
 
 def test_a_recheck_ends_once_the_match_is_confirmed():
     script = misled()
-    script.repeat(3, IMPOSTOR._replace(detected=0.8))
+    script.repeat(4, IMPOSTOR._replace(detected=0.8))
     assert Verdict.SWITCHED not in script.repeat(9, IMPOSTOR, Thing())

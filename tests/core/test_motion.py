@@ -63,13 +63,13 @@ def test_pixels_match_to_a_fraction_of_a_pixel_even_where_only_colour_differs():
         return cv2.circle(frame, (round(16 * x), 1600), 320, (60, 59, 160), -1, cv2.LINE_AA, 4)
 
     template = PixelTemplate(picture(100), Box.around(100.5, 100.5, 40, 40))
-    match = template.best_match(picture(103.4), 100.5, 100.5, 8)
+    match = template.best_match(picture(103.4), 100.5, 100.5, 8, 0.8)
     assert match.score > 0.9 and (match.cx, match.cy) == pytest.approx((103.9, 100.5), abs=0.25)
 
 
 def test_a_plain_patch_matches_nothing():
     frame = np.random.default_rng(0).integers(100, 103, (200, 200, 3), np.uint8)
-    assert PixelTemplate(frame, Box(80, 80, 40, 40)).best_match(frame, 100, 100, 8) is None
+    assert PixelTemplate(frame, Box(80, 80, 40, 40)).best_match(frame, 100, 100, 8, 0.0) is None
 
 
 @pytest.mark.parametrize("radius", [5, 7])

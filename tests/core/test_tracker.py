@@ -121,8 +121,14 @@ def test_results_with_masks_compare_by_value(clip):
     assert first != replace(first, score=0.5) and first != first.box
 
 
-def test_the_first_exemplar_stays_and_update_off_adds_none(clip):
-    frames, boxes = clip
+def turn(degrees):
+    return cv2.getRotationMatrix2D((240, 160), degrees, 1)
+
+
+def test_the_first_exemplar_stays_and_update_off_adds_none():
+    frames = [ground() for _ in range(30)]
+    boxes = [put(frame, (240, 160), 54) for frame in frames]
+    frames = [cv2.warpAffine(f, turn(3 * index), None) for index, f in enumerate(frames)]
     auto, off = Tracker(), Tracker(update="off")
     for tracker in (auto, off):
         follow(tracker, frames, boxes[0])

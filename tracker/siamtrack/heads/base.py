@@ -53,14 +53,16 @@ class Tuning:
     """How the frame loop treats one head."""
 
     # The sides of the search windows, from the easiest frames to the hardest.
-    narrowest: int = 128  # crop pixels
-    narrow: int = 160  # crop pixels
+    narrowest: int = 96  # crop pixels
+    narrow: int = 128  # crop pixels
     wide: int = 224  # crop pixels
     widest: int = 352  # crop pixels
-    survey: int = 512  # crop pixels, for the occasional search for lookalikes
+    survey: int = 256  # crop pixels, for each quarter of the occasional search for lookalikes
+    # A window k times as wide as the narrow one is sampled k ** coarseness times as sparsely.
+    coarseness: float = 0.5
 
     unmistakable: float = 0.72  # a score; above it, the next frame starts in the narrowest window
-    sure: float = 0.6  # a score; above it, the next frame starts in the narrow window
+    sure: float = 0.6  # a score; above it, frames may be skipped and lookalikes are surveyed
     doubt: float = 0.5  # a score; under it, the search is repeated in a wider window
     lost: float = 0.38  # a score; under it, the target is lost
     regain: float = 0.48  # a score, that a lost target must reach near its last place

@@ -54,8 +54,10 @@ class ScalePyramid(Head[Template]):
 
     tuning = Tuning(
         narrowest=160,
+        narrow=160,
         widest=288,
-        survey=288,
+        survey=176,
+        coarseness=0.0,  # the target must have the kernel's size
         doubt=0.6,
         sure=0.7,
         unmistakable=0.85,

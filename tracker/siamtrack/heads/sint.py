@@ -40,8 +40,11 @@ def _corners(samples: np.ndarray) -> np.ndarray:
 
 class SINT(Head[Array]):
     tuning = Tuning(
+        narrowest=128,
+        narrow=160,
         widest=288,
-        survey=288,
+        survey=176,
+        coarseness=0.0,  # its sampled boxes are of about the exemplar's size
         doubt=0.35,
         sure=0.45,
         lost=0.25,

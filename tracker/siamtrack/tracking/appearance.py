@@ -14,7 +14,7 @@ from siamtrack.tracking.likeness import Description, best_likeness, describe
 from siamtrack.tracking.scanning import TOUCHING, same_place
 
 MOST_LOOKALIKES = 16  # remembered; the oldest go first
-MOST_AT_ONCE = 5  # lookalikes from one survey
+MOST_AT_ONCE = 2  # lookalikes from one window
 LOOKALIKE_SCORE = 0.15  # a score
 
 

@@ -20,9 +20,6 @@ FIRST_USUAL = 0.95  # a likeness, taken as usual at the start
 TOLERANCE = 0.05  # in likeness below the usual one, at full trust
 STRICTNESS = 6.0  # the fall in log trust for each unit of likeness below that
 LIGHT_CHANGE = 0.1  # the log of a gain in the scene's light that is allowed for
-BLOB_CELLS = 5  # cells across a target
-MOST_CELLS = 100_000  # cells in the whole frame
-BLOB_SHARE = 0.8  # of the target's size, over which its colours are averaged
 RARITY = 4  # times commoner in the target than in the frame, for a colour to count a half
 # Samples crowd towards the middle of the box, where there is least background.
 _LINE = np.arcsin(np.linspace(-0.95, 0.95, SIDE)) / np.pi
@@ -90,23 +87,10 @@ class Colours:
             cv2.accumulateWeighted(seen.histogram, known, rate)
             known /= math.sqrt(known.dot(known))
 
-    def likely_places(self, frame: np.ndarray, w: float, h: float, count: int) -> list[Peak]:
-        """Blobs of this size whose colours are common in the target and rare in the frame."""
-        height, width, _ = frame.shape
-        step = max(1.0, min(w, h) / BLOB_CELLS, math.sqrt(width * height / MOST_CELLS))
-        size = max(1, round(width / step)), max(1, round(height / step))
-        levels = cv2.resize(frame, size, interpolation=cv2.INTER_NEAREST) // (256 // LEVELS)
-        bins = cv2.transform(levels.astype(np.uint16), np.array([[LEVELS**2, LEVELS, 1]]))
+    def evidence(self, picture: np.ndarray) -> np.ndarray:
+        """For each pixel, 0 to 1: its colour is common in the target and rare in the picture."""
+        levels = (picture // (256 // LEVELS)).astype(np.uint16)
+        bins = cv2.transform(levels, np.array([[LEVELS**2, LEVELS, 1]]))
         own = np.square(self.histograms[1:]).mean(0)
         common = np.bincount(bins.ravel(), minlength=len(own)) / bins.size
-        evidence = (own / (own + RARITY * common + 1e-3)).astype(np.float32)[bins]
-        across, down = (1 + 2 * int(side / step / (2 / BLOB_SHARE)) for side in (w, h))
-        blobs = cv2.blur(evidence, (across, down)) - cv2.blur(evidence, (3 * across, 3 * down)) / 2
-        places = []
-        for _ in range(count):
-            _, best, _, (x, y) = cv2.minMaxLoc(blobs)
-            places.append(
-                Peak(best, (x + 0.5) * width / size[0], (y + 0.5) * height / size[1], w, h)
-            )
-            blobs[max(0, y - down) : y + down + 1, max(0, x - across) : x + across + 1] = -1
-        return places
+        return (own / (own + RARITY * common + 1e-3)).astype(np.float32).take(bins)

@@ -15,7 +15,7 @@ from siamtrack.tracking.appearance import Appearance
 from siamtrack.tracking.camera_motion import CameraMotion, Thumbnail
 from siamtrack.tracking.continuity import Continuity
 from siamtrack.tracking.cuts import CutDetector
-from siamtrack.tracking.local_search import LEAST_SHARE, Candidate, LocalSearch
+from siamtrack.tracking.local_search import FAINT, LEAST_SHARE, Candidate, LocalSearch
 from siamtrack.tracking.masks import MaskTrack
 from siamtrack.tracking.motion import Motion
 from siamtrack.tracking.neighbours import MIXED_NOISE, Claim, Neighbours
@@ -30,7 +30,6 @@ from siamtrack.tracking.upkeep import ExemplarUpkeep
 JUMP = 24.0  # crop pixels; a candidate further from the prediction may be a lookalike
 LONG_JUMP = 40.0  # crop pixels; after a miss or with a poor score, a longer one must be verified
 POSE_DISCOUNT = 0.55  # a factor on the least score, for the usual colours in the predicted place
-FAINT = 0.1  # a score; while lost, the best guess follows candidates above it
 MIXED = 0.4  # of two boxes' summed sizes: a peak this near a neighbour may blend the two
 RIVAL = 0.2  # a score, for a peak to be reported as an alternative
 MOST_MISSES = 2  # frames in a row, before the state is LOST
@@ -49,7 +48,7 @@ class FrameLoop:
         self.camera, self.neighbours = CameraMotion(), Neighbours(self.motion)
         self.local = LocalSearch(head, self.motion, self.appearance, self.neighbours)
         self.continuity = Continuity(self.motion, self.appearance, self.neighbours)
-        self.survey = Survey(head, self.motion, self.appearance)
+        self.survey = Survey(head, self.motion, self.appearance, self.continuity)
         self.masks = MaskTrack(head, self.motion)
         self.state, self.verdict = State.TRACKING, Verdict.ACCEPTED
         self.score = 1.0  # the last one reported, or 0 while lost
@@ -90,10 +89,11 @@ class FrameLoop:
         """The second half. `held` are the claims of other targets."""
         refound, cut = self.state is not State.TRACKING, self.cuts.is_cut(frame)
         self.neighbours.predict(held)
-        if not cut and (match := self.continuity.shortcut(frame)):
+        if match := self.continuity.shortcut(frame, self.following and not cut):
             self.verdict, self.skipped = Verdict.UNCHANGED, self.skipped + 1
             self.local.carry_response(match.cx - self.motion.cx, match.cy - self.motion.cy)
-            self.motion.move(match)
+            self.motion.take(match)
+            yield from self.survey.advance(self.upkeep.template, frame)
             yield from self.masks.carry(frame)
             return self.masks.result(frame, self.score, refound=False)
         candidate, match = yield from self._search(frame, cut)
@@ -178,8 +178,10 @@ class FrameLoop:
 
     def _least_score(self, candidate: Candidate | None) -> float:
         least = self.tuning.lost if self.state is State.TRACKING else self.tuning.regain
-        # With the usual colours in the predicted place, a low score is a change of pose.
-        if candidate and candidate.colours.trust == 1 and candidate.offset < JUMP:
+        # With the usual colours in the predicted place, a low score is a change of pose. After a
+        # miss or an unproved find, that place is only a guess.
+        usual = candidate and candidate.colours.trust == 1 and candidate.offset < JUMP
+        if usual and self.following and not self.recheck:
             return least * POSE_DISCOUNT
         return least
 
@@ -199,15 +201,18 @@ class FrameLoop:
             else:  # the size may be that of both
                 self.motion.move(peak, MIXED_NOISE)
             return candidate.score
-        self.motion.follow(peak)
+        error = self.continuity.disagreement(peak)
+        if rigid := self.continuity.rigid_match(error):
+            self.motion.take(rigid)
+        else:
+            self.motion.follow(peak)
+            self.continuity.remember(frame, error)
         self.appearance.colours.learn(candidate.colours, candidate.score)
-        self.continuity.remember(frame)
-        if candidate.score > self.tuning.stale and self.masks.can_carry and not self.recheck:
-            self.continuity.allow_skips(peak)
-        if self.survey.tick(frames):
-            yield from self.survey.run(self.upkeep.template, frame, peak)
-            self.continuity.survey(frame, self.tuning.survey / 2)
-        if self.upkeep.tick(candidate, frames):
+        if candidate.score > self.tuning.sure:
+            if not self.recheck:
+                self.continuity.allow_skips(0.0 if rigid else error, frames)
+            yield from self.survey.advance(self.upkeep.template, frame)
+        if not rigid and self.upkeep.tick(candidate, frames):
             yield from self.upkeep.refresh(frame)
         return candidate.score
 
@@ -275,7 +280,7 @@ class FrameLoop:
         plausible = candidate and score > FAINT and self.verdict is not Verdict.CUT
         self.motion.coast(candidate.peak if candidate and plausible else None)
         self.motion.slow_down(self.camera.shift or 0j)
-        self.local.next_side = self.tuning.wide
+        self.local.next_side = self.tuning.narrow if self.state is State.LOST else self.tuning.wide
         return score
 
     def _lost(self, score: float) -> Result:

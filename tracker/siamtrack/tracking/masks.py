@@ -24,8 +24,6 @@ MASK_SHARE = 0.7  # of a propagated box; the rest is the predicted one
 
 
 class MaskTrack:
-    can_carry = True
-
     def __init__(self, head: Head[Any], motion: Motion) -> None:
         self.head, self.motion = head, motion
         self.propagated = 0  # frames since the head last found the target

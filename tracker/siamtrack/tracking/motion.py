@@ -15,6 +15,10 @@ MOST_UNSIZED = 4  # frames whose change of size one measurement makes up for
 JOLT_MEMORY = 0.8  # of the evidence on the camera's jolts, kept each frame
 JOLT_TRUST = 3.0  # crop pixels: jolts are believed as if one of this size had proved right
 COASTING = 0.9  # of the velocity, kept through each lost frame
+CELL = 16  # crop pixels, of which a window's sides are multiples
+STRETCHED_UNDER = 160  # crop pixels: the side under which a window follows the target's shape
+STRETCH = 0.25  # the power of the target's ratio that widens such a window, and lowers it
+MOST_STRETCH = 1.4
 
 
 class Motion:
@@ -54,8 +58,14 @@ class Motion:
         self.filter.predict(self.push)
         self.predicted = self._inside(self.filter.place.real, self.filter.place.imag)
 
-    def window(self, side: int) -> Window:
-        return Window(*self.predicted, self.step, side, side)
+    def window(self, side: int, centre: tuple[float, float] | None = None) -> Window:
+        """Of about `side` crop pixels, around the prediction unless another `centre` is given."""
+        zoom = max(1.0, side / self.tuning.narrow) ** self.tuning.coarseness
+        # A small window must hold the whole of a long target.
+        stretch = (self.w / self.h) ** STRETCH if side < STRETCHED_UNDER else 1.0
+        stretch = min(max(stretch, 1 / MOST_STRETCH), MOST_STRETCH)
+        width, height = (CELL * round(side / zoom * k / CELL) for k in (stretch, 1 / stretch))
+        return Window(*(centre or self.predicted), self.step * zoom, width, height)
 
     def offset(self, peak: Peak) -> float:
         """How far the peak is from where the target was predicted, in crop pixels."""
@@ -93,6 +103,11 @@ class Motion:
         kept = 1 - self.tuning.size_rate * self.shape_fit(peak) * peak.score
         rate, self.unsized = 1 - kept**self.unsized, 0
         self._resize(self.w * (peak.w / self.w) ** rate, self.h * (peak.h / self.h) ** rate)
+
+    def take(self, match: Peak) -> None:
+        """Moves to the match, and all the way to its size."""
+        self.move(match)
+        self._resize(match.w, match.h)
 
     def coast(self, peak: Peak | None = None) -> None:
         """While lost: go to a faint peak, or else to the prediction. The size is frozen."""

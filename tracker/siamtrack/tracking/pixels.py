@@ -1,6 +1,7 @@
 """Match the target's own pixels by zero-mean NCC: cheap, exact, and blind to what they show."""
 
 import math
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -15,6 +16,11 @@ MOST = 64  # samples along a side
 MARGIN = 1.1  # times the box, so that the target's edges are in the template
 FLAT = 3.0  # grey levels of deviation; a plainer template would match anywhere
 MOST_MATCHES = 6
+MOST_STEPS = 3  # of Lucas-Kanade
+SETTLED = 0.2  # samples: a step this short is the last
+PROMISE = 0.1  # the correlation that placing a match between samples may add
+DAMPING = 0.01  # of the slopes' energy, so that a match cannot slide along an edge
+ZOOM_DAMPING = 0.5  # likewise: a pose that changes can look like a change of size
 _NEIGHBOURHOOD = np.ones((9, 9), np.uint8)
 
 
@@ -22,17 +28,61 @@ class PixelTemplate:
     def __init__(self, frame: np.ndarray, box: Box) -> None:
         self.w, self.h, self.step = box.w, box.h, MARGIN * math.sqrt(box.w * box.h) / SIDE
         self.size = [min(max(round(MARGIN * s / self.step), FEWEST), MOST) for s in box[2:]]
-        pixels = self._sample(frame, *box.centre, 0)
-        # One channel is three times quicker, and this mix of the three shows the most contrast.
-        _, self.mix = cv2.PCACompute(pixels.reshape(-1, 3), np.empty(0), maxComponents=1)
-        self.grey = cv2.transform(pixels, self.mix)
+        # Twice as fine as the template, for the slopes at its samples.
+        width, height = self.size
+        fine = _sample(frame, *box.centre, self.step / 2, 2 * width + 1, 2 * height + 1)
+        self.mix = best_mix(fine[1::2, 1::2])
+        grey = cv2.transform(fine, self.mix)
+        self.grey = grey[1::2, 1::2].copy()
         self.usable = cv2.meanStdDev(self.grey)[1].item() > FLAT
+        self._fine = grey
 
-    def best_match(self, frame: np.ndarray, x: float, y: float, reach: float) -> Peak | None:
-        """Within `reach` frame pixels of (x, y). The score is the correlation."""
-        scores = self._correlate(frame, x, y, reach)
-        _, _, _, (column, row) = cv2.minMaxLoc(scores)
-        return self._peak(scores, row, column, x, y)
+    @cached_property
+    def solver(self) -> np.ndarray:
+        """Least squares for a sample as gain * (template + slopes . (shift, zoom)) + bias."""
+        fine, (xs, ys) = self._fine, _offsets(*self.size)
+        across, down = fine[1::2, 2::2] - fine[1::2, :-1:2], fine[2::2, 1::2] - fine[:-1:2, 1::2]
+        basis = np.array([self.grey, across, down, across * xs + down * ys]).reshape(4, -1)
+        basis -= cv2.reduce(basis, 1, cv2.REDUCE_AVG)
+        normal = basis @ basis.T
+        damping = DAMPING * (normal.item(1, 1) + normal.item(2, 2)) + 1
+        normal += np.diag(
+            np.float32([1, damping, damping, ZOOM_DAMPING * normal.item(3, 3) + damping])
+        )
+        inverse = np.vstack([cv2.invert(normal)[1], [normal.item(0, 0) ** -0.5, 0, 0, 0]])
+        return inverse.astype(np.float32) @ basis
+
+    def best_match(
+        self, frame: np.ndarray, x: float, y: float, reach: float, least: float
+    ) -> Peak | None:
+        """At (x, y) or within `reach` frame pixels, scoring a correlation of at least `least`."""
+        if not self.usable:
+            return None
+        match = self._descend(frame, x, y)
+        if reach and (match is None or match.score < least):  # too far out to descend to
+            scores = self._correlate(frame, x, y, reach)
+            _, _, _, (column, row) = cv2.minMaxLoc(scores)
+            match = self._peak(scores, row, column, x, y)
+            if match and match.score > least - PROMISE:
+                match = self._descend(frame, match.cx, match.cy) or match
+        if match is None or match.score < least:
+            return None
+        self.step, self.w, self.h = self.step * match.w / self.w, match.w, match.h
+        return match
+
+    def _descend(self, frame: np.ndarray, x: float, y: float) -> Peak | None:
+        """Lucas-Kanade steps to the nearest match, if that is within about a sample."""
+        for _ in range(MOST_STEPS):
+            grey = self._grey(frame, x, y)
+            gain, dx, dy, shrink, product = self.solver.dot(grey.ravel()).tolist()
+            if (length := math.hypot(dx, dy)) >= gain:
+                break
+            x, y = x - dx / gain * self.step, y - dy / gain * self.step
+            if length < SETTLED * gain:
+                spread = cv2.meanStdDev(grey)[1].item() * math.sqrt(grey.size)
+                zoom = math.exp(-shrink / gain)
+                return Peak(product / (spread + 1e-6), x, y, self.w * zoom, self.h * zoom)
+        return None
 
     def matches(
         self, frame: np.ndarray, x: float, y: float, reach: float, least: float
@@ -46,8 +96,13 @@ class PixelTemplate:
         return [peak for peak in peaks if peak]
 
     def _correlate(self, frame: np.ndarray, x: float, y: float, reach: float) -> np.ndarray:
-        around = self._sample(frame, x, y, math.ceil(reach / self.step))
-        return cv2.matchTemplate(cv2.transform(around, self.mix), self.grey, cv2.TM_CCOEFF_NORMED)
+        around = self._grey(frame, x, y, math.ceil(reach / self.step))
+        return cv2.matchTemplate(around, self.grey, cv2.TM_CCOEFF_NORMED)
+
+    def _grey(self, frame: np.ndarray, x: float, y: float, border: int = 0) -> np.ndarray:
+        width, height = self.size
+        pixels = _sample(frame, x, y, self.step, width + 2 * border, height + 2 * border)
+        return cv2.transform(pixels, self.mix)
 
     def _peak(self, scores: np.ndarray, row: int, column: int, x: float, y: float) -> Peak | None:
         """None on the border, where the true peak may lie beyond."""
@@ -59,14 +114,28 @@ class PixelTemplate:
         dy = row - last / 2 + summit_offset(at(row - 1, column), score, at(row + 1, column))
         return Peak(score, x + dx * self.step, y + dy * self.step, self.w, self.h)
 
-    def _sample(self, frame: np.ndarray, x: float, y: float, border: int) -> np.ndarray:
-        step, (width, height) = self.step, (side + 2 * border for side in self.size)
-        left, top = x - 0.5 + step * (0.5 - width / 2), y - 0.5 + step * (0.5 - height / 2)
-        pixels = cv2.warpAffine(
-            frame,
-            np.array(((step, 0.0, left), (0.0, step, top))),
-            (width, height),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        return pixels.astype(np.float32)
+
+@cache
+def _offsets(width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of a template's columns and rows from its centre."""
+    xs, ys = (np.arange(count, dtype=np.float32) - (count - 1) / 2 for count in (width, height))
+    return xs, ys[:, None]
+
+
+def best_mix(pixels: np.ndarray) -> np.ndarray:
+    """One channel is three times quicker, and this mix of the three shows the most contrast."""
+    return cv2.PCACompute(pixels.reshape(-1, 3), np.empty(0), maxComponents=1)[1]
+
+
+def _sample(
+    frame: np.ndarray, x: float, y: float, step: float, width: int, height: int
+) -> np.ndarray:
+    left, top = x - 0.5 + step * (0.5 - width / 2), y - 0.5 + step * (0.5 - height / 2)
+    pixels = cv2.warpAffine(
+        frame,
+        np.array(((step, 0.0, left), (0.0, step, top))),
+        (width, height),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return pixels.astype(np.float32)

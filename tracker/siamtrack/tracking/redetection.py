@@ -5,6 +5,7 @@ its colour mismatch. Its merit is its quality less penalties for its size and it
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -15,16 +16,15 @@ from siamtrack.heads.base import Peak
 from siamtrack.runtime.base import Steps
 from siamtrack.tracking.appearance import Appearance
 from siamtrack.tracking.neighbours import Neighbours
-from siamtrack.tracking.scanning import CLOSE_UP, DETECTOR, refine, tiles
+from siamtrack.tracking.proposals import Proposer
+from siamtrack.tracking.scanning import DETECTOR, refine, same_place, tiles
 
-TILE = 448  # crop pixels
-SCALES = (1.2, 1.2, 2.2, 1.0, 1.4, 0.6)  # of the last size; each finds targets within about 40%
-# Searches that take two tiles. A short loss mends itself, and a long one should stay cheap.
-TWO_TILES = range(10, 35)
-COLOUR_PLACES = 7  # blobs of the target's colours; every search looks at the best
-COLOUR_CYCLE = 3  # searches that share out the other blobs
+TILE = 192  # crop pixels
+SCALES = (1.5, 1.2, 2.2, 1.0, 1.5, 0.6)  # of the last size; each finds targets within about 40%
+GLANCE = 96  # crop pixels, around a proposed place
+PLACES = 6  # proposed; every look at them takes the best, and one of the others in turn
+HOPEFUL = 0.2  # in quality: the most that a close-up is expected to add to a proposal
 MOST_PEAKS = 3  # proposals from one window
-PROPOSAL_SCORE = 0.2  # a score
 HELD = 0.25  # of two boxes' summed sizes: a proposal this near a neighbour is that neighbour
 LEAST_MERIT = 0.42  # a quality
 
@@ -53,26 +53,29 @@ class Redetector:
         self.template: Memory | None = None
 
     def search(self, frame: np.ndarray) -> Steps[Peak | None]:
-        windows = self.next_windows(frame)
-        if self.searches in TWO_TILES:
-            windows.append(self._next_tile())
-        proposals = yield from self.propose(frame, windows)
+        proposals = yield from self.propose(frame, self.next_windows(frame))
         return (yield from self.verify(frame, proposals))
 
-    def next_windows(self, frame: np.ndarray) -> list[Window]:
-        """A few of the places where the target's colours are, and the next tile."""
-        places = self.appearance.colours.likely_places(frame, *self.last[2:], COLOUR_PLACES)
+    def next_windows(self, frame: np.ndarray, *known: Peak) -> list[Window]:
+        """In turn, two places where the target may be apart from those known, and the next tile."""
+        turn, tile = divmod(self.searches, 2)
         self.searches += 1
-        chosen = places[:1] + places[1 + self.searches % COLOUR_CYCLE :: COLOUR_CYCLE]
-        return [*(Window.on(place.box, CLOSE_UP) for place in chosen), self._next_tile()]
+        if tile:
+            return [self._next_tile()]
+        places = self.proposer.places(frame, PLACES)
+        places.sort(key=lambda place: any(same_place(place, peak) for peak in known))
+        chosen = places[0], places[1 + turn % (PLACES - 1)]
+        return [Window.on(place.box, GLANCE) for place in chosen]
+
+    @cached_property
+    def proposer(self) -> Proposer:
+        return Proposer(self.appearance, self.last, self.width, self.height)
 
     def propose(self, frame: np.ndarray, windows: list[Window]) -> Steps[list[Peak]]:
         template, proposals = (yield from self._template(frame)), []
         for window in windows:
             response = yield from DETECTOR.search(template, frame, window, self.last)
-            proposals += [
-                peak for peak in response.peaks[:MOST_PEAKS] if peak.score > PROPOSAL_SCORE
-            ]
+            proposals += response.peaks[:MOST_PEAKS]
         return proposals
 
     def quality_at(self, frame: np.ndarray, place: Peak) -> Steps[float]:
@@ -96,12 +99,13 @@ class Redetector:
         def merit(peak: Peak) -> float:
             return self._quality(frame, peak) - (self._change_penalty(peak) if penalise else 0)
 
-        proposals = [peak for peak in proposals if not self.neighbours.within(peak, HELD)]
-        if not proposals:
-            return None
         least = LEAST_MERIT if least is None else least
-        template = yield from self._template(frame)
-        peak = yield from refine(template, frame, max(proposals, key=merit))
+        hopeful = (peak for peak in proposals if peak.score + HOPEFUL > max(least, LEAST_MERIT))
+        proposals = [peak for peak in hopeful if not self.neighbours.within(peak, HELD)]
+        promise, best = max(((merit(peak), peak) for peak in proposals), default=(0.0, None))
+        if best is None or promise + HOPEFUL < least:
+            return None
+        peak = yield from refine((yield from self._template(frame)), frame, best)
         if peak is None or (spare := merit(peak) - least) < 0:
             return None
         margin = yield from self.appearance.margin(frame, peak)
