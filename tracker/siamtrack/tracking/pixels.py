@@ -32,10 +32,9 @@ class PixelTemplate:
         width, height = self.size
         fine = _sample(frame, *box.centre, self.step / 2, 2 * width + 1, 2 * height + 1)
         self.mix = best_mix(fine[1::2, 1::2])
-        grey = cv2.transform(fine, self.mix)
-        self.grey = grey[1::2, 1::2].copy()
+        self._fine = cv2.transform(fine, self.mix)
+        self.grey = self._fine[1::2, 1::2].copy()
         self.usable = cv2.meanStdDev(self.grey)[1].item() > FLAT
-        self._fine = grey
 
     @cached_property
     def solver(self) -> np.ndarray:
@@ -46,16 +45,17 @@ class PixelTemplate:
         basis -= cv2.reduce(basis, 1, cv2.REDUCE_AVG)
         normal = basis @ basis.T
         damping = DAMPING * (normal.item(1, 1) + normal.item(2, 2)) + 1
-        normal += np.diag(
-            np.float32([1, damping, damping, ZOOM_DAMPING * normal.item(3, 3) + damping])
-        )
+        normal.flat[::5] += (1, damping, damping, damping + ZOOM_DAMPING * normal.item(3, 3))
         inverse = np.vstack([cv2.invert(normal)[1], [normal.item(0, 0) ** -0.5, 0, 0, 0]])
         return inverse.astype(np.float32) @ basis
 
     def best_match(
         self, frame: np.ndarray, x: float, y: float, reach: float, least: float
     ) -> Peak | None:
-        """At (x, y) or within `reach` frame pixels, scoring a correlation of at least `least`."""
+        """At (x, y) or within `reach` frame pixels, scoring a correlation of at least `least`.
+
+        The next match starts from this one's size.
+        """
         if not self.usable:
             return None
         match = self._descend(frame, x, y)
@@ -75,7 +75,8 @@ class PixelTemplate:
         for _ in range(MOST_STEPS):
             grey = self._grey(frame, x, y)
             gain, dx, dy, shrink, product = self.solver.dot(grey.ravel()).tolist()
-            if (length := math.hypot(dx, dy)) >= gain:
+            length = math.hypot(dx, dy)
+            if max(length, abs(shrink) * SIDE / 4) >= gain:  # too far for slopes to tell
                 break
             x, y = x - dx / gain * self.step, y - dy / gain * self.step
             if length < SETTLED * gain:

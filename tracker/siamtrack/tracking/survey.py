@@ -33,9 +33,10 @@ class Survey:
         if not self.quarters_left:
             return
         self.quarters_left -= 1
-        motion, side, (x, y) = self.motion, self.head.tuning.survey, QUARTERS[self.quarters_left]
+        motion, side = self.motion, self.head.tuning.survey
+        right, down = QUARTERS[self.quarters_left]
         away = (side - OVERLAP) / 2 * motion.step
-        x, y = motion.cx + x * away, motion.cy + y * away
+        x, y = motion.cx + right * away, motion.cy + down * away
         if not motion.in_view(Peak(1.0, x, y, away, away)):
             return
         window = motion.window(side, (x, y))
