@@ -9,6 +9,7 @@ and every frame.
 """
 
 import argparse
+import sys
 import time
 from itertools import islice
 from pathlib import Path
@@ -85,6 +86,8 @@ def boxes(args: argparse.Namespace) -> None:
 
 def published(frames: list[np.ndarray], box: Box, threads: int) -> float:
     """Seconds a frame, through the streaming interface of `transformers`."""
+    # It would take the kernels.py beside this file for the package of that name.
+    sys.path.remove(str(Path(__file__).resolve().parent))
     import torch
     from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
