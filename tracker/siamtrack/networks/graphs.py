@@ -84,7 +84,7 @@ def siammask(
 ) -> list[Tensor]:
     """The mask without a memory, as folders from before the memory hold it. Not exported."""
     stride4, prior, *maps = planes(stride4, prior, stride8, correlated)
-    return [net.siammask.decode(stride4, coverages(box, stride4), prior, *maps)[1][:, 0]]
+    return [net.siammask.decode(stride4, coverages(box, stride4), prior, *maps)[:, 0]]
 
 
 def siammask_write(

@@ -1,16 +1,14 @@
-"""Colour cues for masks: the odds that earlier masks give each colour, and the local contrast.
+"""The odds that earlier masks give each colour.
 
 Pictures are [batch, 3, height, width] at stride 2, from 0 to 1.
 """
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 LEVELS = 16  # bins a channel
 RARE = 1e-4  # of the pixels; a rarer colour says little
 BLUR = 0.7  # levels; the deviation over which a colour counts for its neighbours
-FAINT = 0.01  # a squared distance between two colours, under which they are not told apart
 
 
 def _bins(picture: Tensor) -> Tensor:
@@ -38,21 +36,3 @@ def colour_odds(picture: Tensor, *tables: Tensor) -> Tensor:
     bins = _bins(picture)
     odds = torch.stack([table.gather(1, bins) for table in tables], 1)
     return odds.view(-1, len(tables), *picture.shape[2:])
-
-
-def local_contrast(picture: Tensor, mask: Tensor) -> Tensor:
-    """From -1 for a pixel with the colour of the background nearby to 1 with that of the object.
-
-    As in the fast guided filter, a linear function of colour is fitted at a coarse stride.
-    """
-
-    def nearby(layers: Tensor) -> Tensor:
-        return F.avg_pool2d(F.avg_pool2d(layers, 4), 3, 1, 1, count_include_pad=False)
-
-    share, mean, masked = nearby(mask), nearby(picture), nearby(picture * mask)
-    inside = (masked + 0.01 * mean) / (share + 0.01)
-    outside = (1.01 * mean - masked) / (1.01 - share)
-    slope = (inside - outside) / ((inside - outside).square().sum(1, keepdim=True) + FAINT)
-    offset = (slope * (inside + outside)).sum(1, keepdim=True) / 2
-    fit = F.interpolate(3 * torch.cat([slope, offset], 1), scale_factor=4.0, mode="bilinear")
-    return ((fit[:, :3] * picture).sum(1, keepdim=True) - fit[:, 3:]).tanh()

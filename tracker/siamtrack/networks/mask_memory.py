@@ -18,7 +18,7 @@ from siamtrack.networks.layers import (
     rows,
     zeroed,
 )
-from siamtrack.networks.mask_colours import colour_odds, colour_table, local_contrast
+from siamtrack.networks.mask_colours import colour_odds, colour_table
 
 FINE = 64  # channels at stride 8
 KEY = FINE // 2  # so that two reads fill as many channels
@@ -48,7 +48,6 @@ class MaskMemory(nn.Module):
         self.to_fine = zeroed(nn.Conv2d(FINE, FINE, 1))
         self.to_coarse = zeroed(nn.Conv2d(FINE, WIDTH, 2, 2))
         self.odds8, self.odds4 = zeroed(nn.Conv2d(8, FINE, 1)), zeroed(nn.Conv2d(8, 16, 1))
-        self.edge_gain = zeroed(nn.Conv2d(16, 1, 1))
 
     def _embed(self, stride8: Tensor, stride16: Tensor) -> tuple[Tensor, Tensor]:
         cells = F.relu(self.fine(stride8) + F.interpolate(self.coarse(stride16), scale_factor=2.0))
@@ -93,8 +92,3 @@ class MaskMemory(nn.Module):
             correlated + self.to_coarse(fused),
             by_blocks(self.odds4, odds),
         )
-
-    def sharpened(self, picture: Tensor, hidden: Tensor, logits: Tensor) -> Tensor:
-        """With edges drawn to the picture's, as far as the decoder's last features allow."""
-        gain = F.interpolate(4 * self.edge_gain(hidden).float(), scale_factor=2.0)
-        return logits + gain * local_contrast(picture, logits.detach().sigmoid())

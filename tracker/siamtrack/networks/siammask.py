@@ -75,7 +75,7 @@ class SiamMask(nn.Module):
         """Logits at stride 2, like `picture`. `prior` is at stride 4, from 0 to 1, or all zeros."""
         boxed = coverages(box, features.stride4)
         recall = self.memory.read(picture, *features[1:], correlated, boxed[1], prior, *memory)
-        return self.memory.sharpened(picture, *self.decode(features.stride4, boxed, prior, *recall))
+        return self.decode(features.stride4, boxed, prior, *recall)
 
     def decode(
         self,
@@ -85,14 +85,11 @@ class SiamMask(nn.Module):
         stride8: Tensor,
         correlated: Tensor,
         recalled: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor]:
-        """The last features, at stride 4, and the logits."""
+    ) -> Tensor:
         prior8 = F.avg_pool2d(prior, 2)
         x = correlated + self.boxed(boxed[2])
         x = x + by_blocks(self.prior16, prior8, 8)
         x = self.at16(x + self.context(x))
         x = self.at8(_merged(x, stride8, prior8, boxed[1], self.skip8, self.hints8))
         x = _merged(x, stride4, prior, boxed[0], self.skip4, self.hints4)
-        refine, readout, shuffle = self.at4
-        hidden = refine(x if recalled is None else x + recalled)
-        return hidden, shuffle(readout(hidden)).float()
+        return self.at4(x if recalled is None else x + recalled).float()
