@@ -96,7 +96,7 @@ def published(frames: list[np.ndarray], box: Box, threads: int) -> float:
     torch.set_num_threads(threads)
     sam = Sam2VideoModel.from_pretrained(model.location(), dtype=torch.float32).eval()
     side, (height, width, _) = sam.config.image_size, frames[0].shape
-    session = Sam2VideoInferenceSession(video_height=height, video_width=width)
+    session = Sam2VideoInferenceSession(video_height=height, video_width=width, dtype=sam.dtype)
     corners = np.reshape(box.corners, (1, 1, 2, 2)) * side / (width, height)
     prompt = {
         "point_coords": torch.tensor(corners, dtype=torch.float32),
