@@ -8,6 +8,7 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -31,7 +32,7 @@ def load(folder: Path, side: int = SIDE) -> Sam2VideoModel:
     config["memory_attention_rope_feat_sizes"] = [cells, cells]
     config["vision_config"]["backbone_feature_sizes"] = [[k * cells] * 2 for k in (4, 2, 1)]
     config["vision_config"]["backbone_config"]["image_size"] = [side, side]
-    sam, report = Sam2VideoModel.from_pretrained(
+    loaded: Any = Sam2VideoModel.from_pretrained(
         folder,
         config=Sam2VideoConfig(**config),
         dtype=torch.float32,
@@ -39,6 +40,7 @@ def load(folder: Path, side: int = SIDE) -> Sam2VideoModel:
         attn_implementation="eager",
         output_loading_info=True,
     )
+    sam, report = loaded
     if report["missing_keys"]:
         raise ValueError(f"its weights lack {min(report['missing_keys'])}")
     return sam.eval().requires_grad_(False)
@@ -51,7 +53,7 @@ class Graph(nn.Module):
 
     def __init__(self, sam: Sam2VideoModel) -> None:
         super().__init__()
-        self.sam = sam
+        self.sam: Any = sam  # torch types every submodule as a tensor or a module
 
     def examples(self) -> dict[str, Tensor]:
         raise NotImplementedError
@@ -86,7 +88,7 @@ class Encode(Graph):
 
 
 def _composed(first: nn.Conv2d, second: nn.Conv2d) -> nn.Linear:
-    assert first.bias is not None
+    assert first.bias is not None and second.bias is not None
     both, outer = nn.Linear(first.in_channels, second.out_channels), second.weight.flatten(1)
     both.weight.data = outer @ first.weight.flatten(1)
     both.bias.data = outer @ first.bias + second.bias
@@ -104,7 +106,7 @@ class Attend(Graph):
 
     def __init__(self, sam: Sam2VideoModel) -> None:
         super().__init__(sam)
-        attention, shape = sam.memory_attention, (_features().shape, "cpu", torch.float32)
+        attention, shape = self.sam.memory_attention, (_features().shape, "cpu", torch.float32)
         self.position = sam.vision_encoder.neck.position_encoding(*shape)[0].flatten(1).T
         self.memory_position = sam.memory_encoder.position_encoding(*shape)[0].flatten(1).T
         self.cos, self.sin = (
@@ -114,7 +116,7 @@ class Attend(Graph):
         self.pointer_position = sam.temporal_positional_encoding_projection_layer(
             get_1d_sine_pe(ages / ages[-1], sam.hidden_dim)
         )
-        self.rotary = nn.ModuleList(
+        self.rotary: Any = nn.ModuleList(
             nn.ModuleList(
                 _Rotary(projection)
                 for part in (layer.self_attn, layer.cross_attn_image)

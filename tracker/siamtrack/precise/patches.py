@@ -57,8 +57,8 @@ class Window(NamedTuple):
         x, y = min(max(x, 1 - w), width - 1), min(max(y, 1 - h), height - 1)
         part = picture[max(y, 0) : y + h, max(x, 0) : x + w]
         if part.shape[:2] != (h, w):
-            margins = np.maximum((-y, y + h - height, -x, x + w - width), 0).tolist()
-            part = cv2.copyMakeBorder(part, *margins, cv2.BORDER_REPLICATE)
+            top, bottom, left, right = (max(n, 0) for n in (-y, y + h - height, -x, x + w - width))
+            part = cv2.copyMakeBorder(part, top, bottom, left, right, cv2.BORDER_REPLICATE)
         sampling = cv2.INTER_AREA if min(w, h) > side else cv2.INTER_CUBIC
         return cv2.resize(part, (side, side), interpolation=sampling)
 
@@ -143,4 +143,4 @@ class Patch:
     def overlap(self, other: "Patch") -> float:
         """Intersection over union, within this window."""
         own, theirs = self.logits > 0, other.seen_in(self.window, len(self.logits)) > 0
-        return np.count_nonzero(own & theirs) / max(np.count_nonzero(own | theirs), 1)
+        return np.count_nonzero(own & theirs) / max(1, int(np.count_nonzero(own | theirs)))
