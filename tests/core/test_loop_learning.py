@@ -45,7 +45,7 @@ def test_a_frame_with_unusual_colours_is_not_learned():
 
 
 def test_surveys_take_a_quarter_a_frame_and_grow_rarer():
-    frames = [first + quarter for first in (1, 121, 361) for quarter in range(SURVEY)]
+    frames = [first + quarter for first in (1, 26, 101, 326) for quarter in range(SURVEY)]
     assert list(surveys(Script(), 400, Thing())) == frames
 
 

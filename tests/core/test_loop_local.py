@@ -60,12 +60,12 @@ def test_a_head_that_needs_the_true_scale_gets_no_sparse_window():
     assert script.sides == [224] and script.head.windows[0][2:] == (1, 224, 224)
 
 
-def test_the_local_search_is_wide_after_a_miss_and_narrow_once_lost():
+def test_once_lost_the_local_search_is_one_wide_window():
     script, sides = Script(), []
     for _ in range(5):
         script.show()
         sides.append(script.sides)
-    assert sides == [[224, 352]] * 3 + [[128]] * 2
+    assert sides == [[224, 352]] * 3 + [[224]] * 2
 
 
 def test_the_search_is_centred_ahead_of_a_moving_target():

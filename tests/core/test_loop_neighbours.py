@@ -64,11 +64,11 @@ def test_unchanged_pixels_outweigh_the_heads_jitter_and_are_not_learned_again():
     assert script.result.box == pytest.approx(Thing().box, abs=0.1) and len(script.template) == 1
 
 
-@pytest.mark.parametrize(("right", "skipped"), [(1, 3), (2.5, 1), (4, 0)])
+@pytest.mark.parametrize(("right", "skipped"), [(1.2, 3), (2.5, 1), (4, 0)])
 def test_the_more_the_head_and_changing_pixels_disagree_the_fewer_frames_are_skipped(
     right, skipped
 ):
-    script = matching(biased(Script(pixels=True), right=right), Thing(score=0.85))
+    script = matching(biased(Script(pixels=True), right=right), Thing(score=0.88))
     script.loop.continuity.remember = lambda *_: None
     assert looks(script, [Thing()] * 5)[1] == skipped + 2
 
@@ -91,7 +91,7 @@ def test_pixels_are_sought_off_the_prediction_only_while_they_last():
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        (Thing(score=0.55), Thing()),
+        (Thing(score=0.62), Thing()),
         (Thing(size=64), Thing(size=64)),
         (Thing(), Thing(stain=0.5)),
         (Thing(), Thing(20)),
@@ -245,7 +245,7 @@ def matching(script, *matches):
     return script
 
 
-@pytest.mark.parametrize(("score", "skipped"), [(0.9, True), (0.8, False)])
+@pytest.mark.parametrize(("score", "skipped"), [(0.9, True), (0.85, False)])
 def test_only_a_close_match_skips_the_head(score, skipped):
     script = Script(pixels=True)
     script.show(Thing())

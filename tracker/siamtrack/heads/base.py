@@ -62,14 +62,14 @@ class Tuning:
     coarseness: float = 0.5
 
     unmistakable: float = 0.72  # a score; above it, the next frame starts in the narrowest window
-    sure: float = 0.6  # a score; above it, frames may be skipped and lookalikes are surveyed
+    sure: float = 0.6  # a score; above it, the box can be trusted
     doubt: float = 0.5  # a score; under it, the search is repeated in a wider window
     lost: float = 0.38  # a score; under it, the target is lost
     regain: float = 0.48  # a score, that a lost target must reach near its last place
     rechecks: bool = True  # the search goes on after a re-detection
 
     refresh_every: int | None = 20  # frames; None keeps the first exemplar alone
-    stale: float = 0.65  # a score; under it, the recent exemplar is refreshed early
+    stale: float = 0.65  # a score; under it, no frame is skipped and the exemplar is renewed early
     refresh_score: float = 0.5  # a score; under it, never
 
     window_weight: float = 0.8  # the share of a peak's merit that the cosine window can take

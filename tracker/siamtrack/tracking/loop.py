@@ -208,9 +208,9 @@ class FrameLoop:
             self.motion.follow(peak)
             self.continuity.remember(frame, error)
         self.appearance.colours.learn(candidate.colours, candidate.score)
+        if candidate.score > self.tuning.stale and not self.recheck:
+            self.continuity.allow_skips(0.0 if rigid else error, frames)
         if candidate.score > self.tuning.sure:
-            if not self.recheck:
-                self.continuity.allow_skips(0.0 if rigid else error, frames)
             yield from self.survey.advance(self.upkeep.template, frame)
         if not rigid and self.upkeep.tick(candidate, frames):
             yield from self.upkeep.refresh(frame)
@@ -280,7 +280,7 @@ class FrameLoop:
         plausible = candidate and score > FAINT and self.verdict is not Verdict.CUT
         self.motion.coast(candidate.peak if candidate and plausible else None)
         self.motion.slow_down(self.camera.shift or 0j)
-        self.local.next_side = self.tuning.narrow if self.state is State.LOST else self.tuning.wide
+        self.local.next_side = self.tuning.wide
         return score
 
     def _lost(self, score: float) -> Result:

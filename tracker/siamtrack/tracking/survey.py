@@ -10,8 +10,8 @@ from siamtrack.tracking.appearance import Appearance
 from siamtrack.tracking.continuity import Continuity
 from siamtrack.tracking.motion import Motion
 
-FIRST_GAP = 120  # tracked frames between surveys; it doubles after each
-LONGEST_GAP = 480  # tracked frames
+FIRST_GAP = 25  # tracked frames between surveys; it trebles after each
+LONGEST_GAP = 400  # tracked frames
 QUARTERS = ((-1, -1), (1, 1), (1, -1), (-1, 1))
 OVERLAP = 64  # crop pixels that neighbouring quarters share
 
@@ -28,7 +28,7 @@ class Survey:
         """For a frame on which the target is sure. It takes a quarter at most, to stay quick."""
         self.wait -= 1
         if self.wait <= 0:
-            self.wait, self.gap = self.gap, min(2 * self.gap, LONGEST_GAP)
+            self.wait, self.gap = self.gap, min(3 * self.gap, LONGEST_GAP)
             self.quarters_left = len(QUARTERS)
         if not self.quarters_left:
             return
