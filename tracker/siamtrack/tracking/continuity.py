@@ -21,7 +21,7 @@ SKIP_GROWTH = 3  # times the frames that the network's last look confirmed
 DRIFT = 0.2  # the disagreement (see `Continuity.disagreement`) that skipping may build up
 SKIP_REACH = 12.0  # crop pixels from the prediction
 SKIP_MATCH = 0.88  # a correlation
-RIGID = 0.005  # 1 - correlation, times the disagreement: under it, the network's box is the noise
+RIGID = 0.008  # 1 - correlation, times the disagreement: under it, the network's box is the noise
 
 REACH = 120.0  # crop pixels from the prediction, in a search for the target and its lookalikes
 FARTHEST = 24.0  # crop pixels from the prediction, for a match to be the target in its place
