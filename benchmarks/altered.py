@@ -17,7 +17,7 @@ class Clip(NamedTuple):
     frames: list[np.ndarray]
     boxes: np.ndarray  # NaN rows where the target is absent
 
-    def part(self, frames: slice) -> "Clip":
+    def part(self, frames: slice) -> Clip:
         return Clip(self.name, self.frames[frames], self.boxes[frames])
 
     def random(self) -> np.random.Generator:

@@ -76,7 +76,7 @@ def main() -> None:
     print_table(
         ["Tracker", "Each alone", "Together"],
         (
-            [name, *map("{:.0%} ± {:.0%}".format, mean, error)]
+            [name, *map("{:.0%} ± {:.0%}".format, mean, error, strict=True)]
             for name, mean, error in zip(names, means, errors, strict=True)
         ),
     )

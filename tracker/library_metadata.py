@@ -8,7 +8,7 @@ from hatchling.metadata.plugin.interface import MetadataHookInterface
 from packaging.requirements import Requirement
 
 LEFT_OUT = {
-    "imagecodecs",  # this and tifffile upgrade NumPy to 2, which breaks an older OpenCV
+    "imagecodecs",  # large, and only for TIFFs
     "matplotlib",
     "opencv-python-headless",  # OpenCV's four builds overwrite one another's files
     "PyQt6",

@@ -4,14 +4,12 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from PyQt6.QtCore import QEventLoop, Qt, QTimer
 from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QProgressBar, QVBoxLayout, QWidget
 
 from siamtrack.projects.progress import Progress
 
-T = TypeVar("T")
 QUIET_MS = 300  # work that is quicker than this shows no dialog
 POLL_MS = 15
 WORK_SECONDS, REST_SECONDS = 0.01, 0.001
@@ -60,7 +58,7 @@ class Task(QDialog):
         if self._cancellable:
             self._cancelled.set()
 
-    def run(self, work: Callable[[], T]) -> T:
+    def run[T](self, work: Callable[[], T]) -> T:
         """Gives the work's result, or raises its error. The window goes on painting meanwhile."""
         with ThreadPoolExecutor(1, "task") as executor:
             future = executor.submit(work)

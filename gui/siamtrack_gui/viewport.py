@@ -24,7 +24,7 @@ class Viewport:
     origin: QPointF
 
     @classmethod
-    def fitting(cls, picture: tuple[int, int], canvas: QSizeF) -> "Viewport":
+    def fitting(cls, picture: tuple[int, int], canvas: QSizeF) -> Viewport:
         room = max(canvas.width() - 2 * MARGIN, 1), max(canvas.height() - 2 * MARGIN, 1)
         zoom = min(room[0] / picture[0], room[1] / picture[1])
         return cls(zoom, QPointF()).kept_in_view(picture, canvas)
@@ -42,10 +42,10 @@ class Viewport:
     def points(self, points: np.ndarray) -> np.ndarray:
         return np.asarray(points, float) * self.zoom + (self.origin.x(), self.origin.y())
 
-    def zoomed(self, zoom: float, anchor: QPointF) -> "Viewport":
+    def zoomed(self, zoom: float, anchor: QPointF) -> Viewport:
         return Viewport(zoom, anchor - self.to_picture(anchor) * zoom)
 
-    def kept_in_view(self, picture: tuple[int, int], canvas: QSizeF) -> "Viewport":
+    def kept_in_view(self, picture: tuple[int, int], canvas: QSizeF) -> Viewport:
         """Centred along a side where the picture fits, and otherwise covering the canvas."""
 
         def place(origin: float, size: int, room: float) -> float:

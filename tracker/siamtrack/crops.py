@@ -38,7 +38,7 @@ class Window(NamedTuple):
     height: int
 
     @classmethod
-    def on(cls, box: Box, side: int = EXEMPLAR) -> "Window":
+    def on(cls, box: Box, side: int = EXEMPLAR) -> Window:
         return cls(box.x + box.w / 2, box.y + box.h / 2, step_for(box.w, box.h), side, side)
 
     @property

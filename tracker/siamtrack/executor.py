@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def core_count() -> int:
     """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def default_workers(device: str, threads: int) -> int:

@@ -20,16 +20,16 @@ class Box(NamedTuple):
     h: float
 
     @classmethod
-    def around(cls, cx: float, cy: float, w: float, h: float) -> "Box":
+    def around(cls, cx: float, cy: float, w: float, h: float) -> Box:
         return cls(cx - w / 2, cy - h / 2, w, h)
 
     @classmethod
-    def between(cls, x1: float, y1: float, x2: float, y2: float) -> "Box":
+    def between(cls, x1: float, y1: float, x2: float, y2: float) -> Box:
         """The box with these opposite corners, in either order."""
         return cls(min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1))
 
     @classmethod
-    def of_mask(cls, mask: np.ndarray) -> "Box | None":
+    def of_mask(cls, mask: np.ndarray) -> Box | None:
         """The smallest box around the set pixels, or None if there are none."""
         box = cls(*map(float, cv2.boundingRect(np.asarray(mask, bool).view(np.uint8))))
         return box if box.w else None
@@ -43,10 +43,10 @@ class Box(NamedTuple):
         """Left, top, right, bottom."""
         return self.x, self.y, self.x + self.w, self.y + self.h
 
-    def towards(self, other: "Box", share: float) -> "Box":
+    def towards(self, other: Box, share: float) -> Box:
         return Box(*(own + share * (new - own) for own, new in zip(self, other, strict=True)))
 
-    def clipped(self, width: float, height: float) -> "Box":
+    def clipped(self, width: float, height: float) -> Box:
         """The part inside a picture of this size; it has no area if the box lies outside."""
         x1, y1, x2, y2 = self.corners
         return Box.between(
@@ -64,7 +64,7 @@ def checked_box(values: Iterable[float], width: int, height: int, stored: bool =
     """
     try:
         x, y, w, h = map(float, values)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"a box is four numbers (x, y, width, height), not {values!r}") from None
     name = f"the box {x:g},{y:g},{w:g},{h:g}"
     if not all(map(math.isfinite, (x, y, w, h))):

@@ -18,7 +18,7 @@ def runs_of(frames: ArrayLike) -> list[range]:
     """These frames, as stretches."""
     known = np.unique(np.asarray(frames)).astype(int)
     starts, lasts = known[~np.isin(known - 1, known)], known[~np.isin(known + 1, known)]
-    return list(map(range, starts.tolist(), (lasts + 1).tolist()))
+    return list(map(range, starts.tolist(), (lasts + 1).tolist(), strict=True))
 
 
 def extend(runs: list[range], run: range) -> None:

@@ -20,7 +20,7 @@ from siamtrack.tracking.result import HeatMap, Result
 from siamtrack_gui.dialogs import describe
 
 # Does a little work at each step, then yields the `time.monotonic` at which to go on.
-Activity = Generator[float, None, None]
+Activity = Generator[float]
 
 
 @dataclass

@@ -49,7 +49,7 @@ def command(
     say(f"Play {folder / VIDEO}. To do it yourself: siamtrack track {folder / CLIP} --box {typed}")
 
 
-def _make_and_track(folder: Path, settings: Settings) -> "Box":
+def _make_and_track(folder: Path, settings: Settings) -> Box:
     from siamtrack.files import replacing
     from siamtrack.jobs.spec import build_job
     from siamtrack.media.demo import write_demo

@@ -168,7 +168,7 @@ def command(
         say(f"Wrote {', '.join(map(str, written))}")
 
 
-def _named(project: "Project", name: str) -> "Target":
+def _named(project: Project, name: str) -> Target:
     for target in project.targets:
         if unicodedata.normalize("NFC", name.strip()) == target.name or name == target.name:
             return target
@@ -176,7 +176,7 @@ def _named(project: "Project", name: str) -> "Target":
     raise InputError(f"no target is named {name!r}: there is {listed or 'none'}")
 
 
-def _group(project: "Project", text: str, count: int) -> list["Target"]:
+def _group(project: Project, text: str, count: int) -> list[Target]:
     names = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
     if len(names) != count or len({name.strip() for name in names}) != count:
         raise InputError(f"expected {count} different names with commas between, not {text!r}")

@@ -84,7 +84,7 @@ def _load() -> None:
         gc.enable()
 
 
-def run_and_report(job: "Job") -> None:
+def run_and_report(job: Job) -> None:
     from siamtrack.jobs.run import run_job
 
     rows_on_screen = sys.stdout.isatty() and any(not output.places() for output in job.outputs)

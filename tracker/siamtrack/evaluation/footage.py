@@ -42,7 +42,7 @@ class VideoFootage:
     length: int
 
     @classmethod
-    def at(cls, path: Path) -> "VideoFootage":
+    def at(cls, path: Path) -> VideoFootage:
         with open_source(path) as source:
             return cls(path, source.size, source.length or sum(1 for _ in source.frames()))
 
@@ -65,10 +65,10 @@ class Images:
     names: tuple[str, ...]  # not paths: LaSOT has millions
 
     @classmethod
-    def at(cls, folder: Path) -> "Images":
+    def at(cls, folder: Path) -> Images:
         return cls(folder, tuple(path.name for path in list_images(folder)))
 
-    def cut(self, start: int, length: int) -> "Images":
+    def cut(self, start: int, length: int) -> Images:
         return Images(self.folder, self.names[start : start + length])
 
     def __len__(self) -> int:

@@ -53,7 +53,7 @@ def is_current(record: Path, key: str, folder: Path) -> bool:
         return (saved["format"], saved["key"]) == (FORMAT, key) and saved["files"] == _hashes(
             folder, (folder / name for name in saved["files"])
         )
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return False
 
 

@@ -39,7 +39,7 @@ class Sequence:
         name: str,
         frames: abc.Sequence[np.ndarray],
         boxes: Iterable[ArrayLike | None] | np.ndarray,
-    ) -> "Sequence":
+    ) -> Sequence:
         """`frames` needs only a length and indexing; a box is None or NaN where absent."""
         rows = np.array([NO_BOX if box is None else box for box in boxes], float)
         if rows.shape != (len(frames), 4):
@@ -57,7 +57,7 @@ class Sequence:
         *,
         hidden: np.ndarray | None = None,
         **details: Any,
-    ) -> "Sequence":
+    ) -> Sequence:
         """Checks the truth against the footage; `origin` names the truth in messages."""
         withheld = len(regions) == 1 < len(footage)
         if withheld:

@@ -178,7 +178,7 @@ def _read_record(path: Path) -> Record:
         document = json.loads(path.read_bytes())
         if document["version"] == VERSION:
             return {name: [owner, *hashes] for name, (owner, *hashes) in document["files"].items()}
-    except (OSError, AttributeError, KeyError, TypeError, ValueError):
+    except OSError, AttributeError, KeyError, TypeError, ValueError:
         pass
     return {}
 

@@ -47,7 +47,7 @@ class Labels:
     empty: Sequence[int] = ()  # frames that are labelled, even if they have no box
     notes: list[str] = field(default_factory=list)
 
-    def chosen(self, rows: np.ndarray) -> "Labels":
+    def chosen(self, rows: np.ndarray) -> Labels:
         """With these rows, in this order."""
         columns = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         masked = np.flatnonzero(np.isin(rows, list(self.masks))).tolist()

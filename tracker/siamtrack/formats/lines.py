@@ -97,7 +97,7 @@ def _json_columns(path: Path, text: str) -> Iterator[Columns]:
         lines, texts = zip(*batch, strict=True)
         try:  # one call for many lines takes half the time
             records = json.loads(f"[{','.join(texts)}]")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             records = []
         if len(records) != len(lines) or set(map(type, records)) != {dict}:
             records = [_json_object(text, f"{path}, line {line}") for line, text in batch]
@@ -110,7 +110,7 @@ def _json_columns(path: Path, text: str) -> Iterator[Columns]:
 def _json_object(text: str, where: str) -> dict[str, Any]:
     try:
         return {**json.loads(text)}
-    except (TypeError, ValueError, RecursionError):
+    except TypeError, ValueError, RecursionError:
         raise InputError(f"{where}: not one whole JSON object") from None
 
 

@@ -183,7 +183,7 @@ IMPORT_SUFFIXES = (
 )  # fmt: skip
 
 
-def read(path: Path, source: "Source", name: str | None = None) -> "Annotations":
+def read(path: Path, source: Source, name: str | None = None) -> Annotations:
     """The tracks that a file, folder or zip gives for this video. `name` overrides recognition."""
     from siamtrack.formats.reading import read_annotations
 

@@ -63,7 +63,7 @@ class Row:
     results: dict[Subject, Result]  # without the subjects not tracked on this frame
     image: np.ndarray | None = None
 
-    def of(self, subjects: Sequence[Subject]) -> "Row":
+    def of(self, subjects: Sequence[Subject]) -> Row:
         """With only these subjects' results."""
         return replace(self, results={s: self.results[s] for s in subjects if s in self.results})
 

@@ -25,7 +25,7 @@ class StoredPicture(NamedTuple):
     offset: np.ndarray
 
     @classmethod
-    def of(cls, source: Source) -> "StoredPicture | None":
+    def of(cls, source: Source) -> StoredPicture | None:
         """None where it is the picture that we show."""
         if not isinstance(source, VideoFile):
             return None

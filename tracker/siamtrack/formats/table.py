@@ -76,7 +76,7 @@ class Columns:
         try:
             filled = [None if cell == "" else cell for cell in cells] if "" in cells else cells
             return np.fromiter(filled, float, len(cells))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             return np.array([self._number(column, row) for row in range(len(cells))])
 
     def fault(self, row: int, text: object) -> InputError:

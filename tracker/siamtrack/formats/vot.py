@@ -50,7 +50,7 @@ class Mask:
     runs: np.ndarray
 
     @classmethod
-    def of(cls, pixels: np.ndarray, x: int = 0, y: int = 0) -> "Mask":
+    def of(cls, pixels: np.ndarray, x: int = 0, y: int = 0) -> Mask:
         """The set pixels of an array whose corner lies at (x, y), in the smallest window."""
         box = Box.of_mask(pixels) if pixels.size else None
         if box is None:
@@ -69,7 +69,7 @@ class Mask:
         flat = np.repeat(np.arange(len(self.runs)) % 2 == 1, self.runs)
         return np.pad(flat, (0, self.w * self.h - len(flat))).reshape(self.h, self.w)
 
-    def clipped(self, size: tuple[int, int]) -> "Mask":
+    def clipped(self, size: tuple[int, int]) -> Mask:
         """The part inside a picture of this width and height."""
         left, top, right, bottom = map(int, self.box.clipped(*size).corners)
         if (right - left, bottom - top) == (self.w, self.h):

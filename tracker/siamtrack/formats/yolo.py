@@ -109,7 +109,7 @@ def read_settings(path: Path) -> dict[str, Any]:
             numbered = {int(number): name for number, name in names.items()}
             names = [numbered[number] for number in range(len(numbered))]
         return settings | {"names": list(map(str, names))}
-    except (yaml.YAMLError, KeyError, TypeError, ValueError):
+    except yaml.YAMLError, KeyError, TypeError, ValueError:
         raise InputError(f"cannot read the classes in {path}: mend it, or move it") from None
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +11,13 @@ from siamtrack.geometry import Box
 from siamtrack.heads.segments import Segment
 from siamtrack.runtime.base import Steps
 
-Template = TypeVar("Template")
-
 
 class Exemplar(NamedTuple):
     pixels: np.ndarray  # a crop, [1, 112, 112, 4]
     corners: np.ndarray  # the target's box in it, [1, 4]
 
     @classmethod
-    def cut(cls, frame: np.ndarray, box: Box) -> "Exemplar":
+    def cut(cls, frame: np.ndarray, box: Box) -> Exemplar:
         window = Window.on(box)
         return cls(window.crop(frame), window.corners_of(box))
 
@@ -34,7 +32,7 @@ class Peak(NamedTuple):
     h: float
 
     @classmethod
-    def on(cls, box: Box, score: float = 1.0) -> "Peak":
+    def on(cls, box: Box, score: float = 1.0) -> Peak:
         return cls(score, *box.centre, box.w, box.h)
 
     @property
@@ -78,7 +76,7 @@ class Tuning:
     size_rate: float = 0.625  # a peak's share of the log size, at a score of 1
 
 
-class Head(ABC, Generic[Template]):
+class Head[Template](ABC):
     tuning = Tuning()
 
     @abstractmethod

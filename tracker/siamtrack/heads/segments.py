@@ -22,11 +22,11 @@ class Segment(NamedTuple):
     memory_age: int = 0  # looks since that was added to
 
     @classmethod
-    def of(cls, logits: np.ndarray, region: Box, tracked: Box, whole: bool) -> "Segment":
+    def of(cls, logits: np.ndarray, region: Box, tracked: Box, whole: bool) -> Segment:
         return cls(logits, region, tracked, whole, Box.of_mask(logits > 0))
 
     @classmethod
-    def given(cls, mask: np.ndarray, tracked: Box) -> "Segment":
+    def given(cls, mask: np.ndarray, tracked: Box) -> Segment:
         """Of a frame-sized mask that is not empty."""
         x, y, w, h = map(int, Box.of_mask(mask) or tracked)
         cell = math.ceil(max(w, h) / MOST_CELLS)
@@ -75,21 +75,21 @@ class Segment(NamedTuple):
         part = Box.between(left, top, right, bottom)
         return left, top, self.resampled(part, right - left, bottom - top) > 0
 
-    def overlap(self, other: "Segment") -> float:
+    def overlap(self, other: Segment) -> float:
         """Intersection over union, within this one's region."""
         own = self.logits > 0
         theirs = other.resampled(self.region, *own.shape[::-1]) > 0
-        return np.count_nonzero(own & theirs) / max(1, np.count_nonzero(own | theirs))
+        return float(np.count_nonzero(own & theirs) / (np.count_nonzero(own | theirs) or 1))
 
-    def moved_to(self, tracked: Box) -> "Segment":
+    def moved_to(self, tracked: Box) -> Segment:
         (x, y), (old_x, old_y) = tracked.centre, self.tracked.centre
         region = self.region._replace(x=self.region.x + x - old_x, y=self.region.y + y - old_y)
         return self._replace(region=region, tracked=tracked)
 
-    def emptied(self) -> "Segment":
+    def emptied(self) -> Segment:
         return self._replace(logits=np.full_like(self.logits, OUTSIDE), cells=None)
 
-    def confined(self, margin: float) -> "Segment":
+    def confined(self, margin: float) -> Segment:
         """To the tracked box, with this share of its size around it."""
         scale = self.logits.shape[1] / self.region.w
         (x, y), (_, _, w, h) = self.tracked.centre, self.tracked

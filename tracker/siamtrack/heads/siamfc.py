@@ -8,7 +8,7 @@ import numpy as np
 
 from siamtrack.crops import Window
 from siamtrack.geometry import Box
-from siamtrack.heads.base import Exemplar, Head, Peak, Response, Template, Tuning
+from siamtrack.heads.base import Exemplar, Head, Peak, Response, Tuning
 from siamtrack.heads.peaks import local_maxima
 from siamtrack.runtime.base import Array, Call, Runtime, Steps
 
@@ -49,7 +49,7 @@ def upsampled_peak(logits: np.ndarray, row: int, column: int) -> tuple[float, fl
     return height, x, y
 
 
-class ScalePyramid(Head[Template]):
+class ScalePyramid[Template](Head[Template]):
     """Decoding for the methods whose network gives a response and no box."""
 
     tuning = Tuning(

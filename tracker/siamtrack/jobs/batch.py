@@ -37,7 +37,7 @@ def run_batch(
     force: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Each row's outcome, as it comes. `force` runs finished jobs again, over any outputs."""
     guard = guard_of([*protected, ledger.path, *_inputs(entries)])
     claimed: dict[Path, str] = {}

@@ -31,10 +31,10 @@ class Ledger:
                 entry = json.loads(line)
                 if entry["version"] == VERSION:
                     self._entries[entry["output"].replace("\\", "/")] = entry
-            except (AttributeError, KeyError, TypeError, ValueError):
+            except AttributeError, KeyError, TypeError, ValueError:
                 continue  # the job that it spoke of is run again
 
-    def excerpt(self, job: Job) -> "Ledger":
+    def excerpt(self, job: Job) -> Ledger:
         """Only this job's entries, to send to a worker."""
         part, names = copy(self), [portable(path, self._folder) for path, _ in job.places()]
         part._entries = {name: self._entries[name] for name in names if name in self._entries}

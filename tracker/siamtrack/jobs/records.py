@@ -92,7 +92,7 @@ def _boxes(given: Any) -> list[Box | Path | str]:
         return [given if isinstance(given, str) else Path(given)]
     try:
         return [Box(*row) for row in np.atleast_2d(np.array(given, float)).tolist()]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"a box is four numbers (x, y, width, height), not {given!r}") from None
 
 

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar, cast
+from typing import cast
 
 from numba import njit
-
-Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered, which vectorises them, but NaN and infinity keep their meaning.
 REORDER = {"reassoc", "contract", "arcp", "nsz"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Serial and without the GIL, since numba's parallel layer aborts when threads share it.
 
     numba caches beside the source or, where that is read-only, in the user's cache folder.

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import av
 from av.container import InputContainer
@@ -42,18 +41,10 @@ def passing_damage() -> Iterator[None]:
         check_memory()
 
 
-def open_container(address: str, **options: Any) -> InputContainer:
-    try:
-        return av.open(address, "r", **options)
-    except UnicodeDecodeError:  # a tag in an old encoding; PyAV 19 neither raises nor takes this
-        options["metadata_errors"] = "replace"
-    return av.open(address, "r", **options)
-
-
 def open_file(path: Path) -> InputContainer:
     """The prefix keeps a name with a colon from being read as a protocol."""
     try:
-        return open_container(f"file:{path.absolute()}")
+        return av.open(f"file:{path.absolute()}", "r")
     except OSError as error:
         check_memory()
         raise InputError(f"cannot read {path}: {error.strerror}") from None
@@ -88,7 +79,7 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     best = container.streams.best("video")
     stream = next((stream for stream in usable if stream is best), usable[0])
     stream.codec_context.thread_type = "AUTO"
-    stream.codec_context.thread_count = min((os.cpu_count() or 1) + 1, MOST_DECODER_THREADS)
+    stream.codec_context.thread_count = min((os.process_cpu_count() or 1) + 1, MOST_DECODER_THREADS)
     return stream
 
 

@@ -23,7 +23,7 @@ class Frame(NamedTuple):
     image: np.ndarray  # upright BGR uint8 with square pixels
 
 
-Frames = Generator[Frame, None, None]
+Frames = Generator[Frame]
 
 
 class Source(ABC):

@@ -150,7 +150,7 @@ class _Animation:
             return [np.asarray(image.convert("RGBA"))[..., :3]]
 
 
-def _may_be_deep_colour(image: "ImageFile") -> bool:
+def _may_be_deep_colour(image: ImageFile) -> bool:
     """Pillow keeps only the top 8 bits of these."""
     if len(image.getbands()) == 1 or not image.tile:
         return False
@@ -197,14 +197,14 @@ def write_image(path: Path | str, array: np.ndarray) -> None:
         raise OutputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _turn_upright(image: "ImageFile") -> None:
+def _turn_upright(image: ImageFile) -> None:
     from PIL import ImageOps
 
     ImageOps.exif_transpose(image, in_place=True)
 
 
 @contextmanager
-def _opened(path: Path | str) -> Iterator["ImageFile"]:
+def _opened(path: Path | str) -> Iterator[ImageFile]:
     from PIL import Image, UnidentifiedImageError
 
     try:

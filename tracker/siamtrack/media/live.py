@@ -10,7 +10,7 @@ import numpy as np
 from siamtrack.errors import InputError
 from siamtrack.media.frames import Frame, Frames, Source
 
-Feed = Generator[tuple[float, np.ndarray], None, None]  # seconds on any clock, and the image
+Feed = Generator[tuple[float, np.ndarray]]  # seconds on any clock, and the image
 
 
 class LiveSource(Source):

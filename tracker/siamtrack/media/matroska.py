@@ -14,7 +14,7 @@ HEAD_BYTES = 1024
 def hidden_borders(stream: av.VideoStream) -> tuple[int, ...]:
     """Pixels outside the container's aperture: top, bottom, left and right.
 
-    PyAV 18 has no accessor for them, but FFmpeg states them in a header written for the stream.
+    PyAV has no accessor for them, but FFmpeg states them in a header written for the stream.
     """
     header = io.BytesIO()
     with suppress(av.FFmpegError, ValueError), av.open(header, "w", format="matroska") as output:

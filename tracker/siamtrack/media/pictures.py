@@ -54,7 +54,7 @@ class Converter:
         self._levels: Levels | None = None
         self.levelled = self._needs_levels(first)  # its values are a sensor's counts
 
-    def for_another_thread(self) -> "Converter":
+    def for_another_thread(self) -> Converter:
         twin = copy(self)
         twin._reformatter = VideoReformatter()
         return twin
@@ -146,7 +146,7 @@ def planes_of(picture: av.VideoFrame) -> list[np.ndarray]:
     """Views of a planar picture, without the rows' padding."""
     kind = np.uint8 if picture.format.components[0].bits == 8 else np.uint16
     return [
-        np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
+        np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]
         for plane in picture.planes
     ]
 

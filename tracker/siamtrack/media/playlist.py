@@ -10,7 +10,7 @@ from urllib.request import urlopen
 
 import av
 
-from siamtrack.media.containers import demux, open_container
+from siamtrack.media.containers import demux
 from siamtrack.media.trust import Trust
 
 ADDRESS = re.compile(r"https?://[^?#]*\.m3u8?($|[?#])", re.IGNORECASE)
@@ -33,8 +33,9 @@ class Fetcher:
     def __call__(self, address: str, _flags: int, options: dict[str, str]) -> io.BytesIO:
         data = bytearray()
         try:
-            with open_container(
+            with av.open(
                 address,
+                "r",
                 format="data",
                 container_options=options | self._options,
                 timeout=self._timeout,

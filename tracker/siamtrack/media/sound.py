@@ -9,13 +9,14 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 
 from siamtrack.media.containers import demux, open_file, passing_damage, sound_stream, video_stream
+from siamtrack.media.encodings import QUANTISER_SCALE
 from siamtrack.media.video.file import VideoFile
 from siamtrack.media.video.index import LONGEST_PAUSE
 
 SAMPLE_RATE = 48000
 BIT_RATES = {"mono": 192_000, "stereo": 192_000, "5.1": 448_000}  # by layout
-# The fast coder distorts a tone near full scale, but in FFmpeg 9 the others can hang on a beep.
-AAC_OPTIONS = {"aac_coder": "fast" if av.library_versions["libavcodec"][0] >= 63 else "twoloop"}
+# Constant quality, at about those rates. FFmpeg 9 can hang on a beep while it seeks a bit rate.
+AAC_OPTIONS = {"flags": "+qscale", "global_quality": str(4 * QUANTISER_SCALE)}
 MOST_DRIFT = 0.015  # seconds off its timestamps, before sound is padded or trimmed
 LEAST_LEAD = 0.05  # seconds; less sound than this before the first picture is a codec's padding
 RUN_UP = 1.0  # seconds decoded ahead of the start
@@ -27,7 +28,7 @@ class Sound:
     """The default audio track: copied if it is AAC and that is wanted, else encoded."""
 
     @classmethod
-    def of(cls, video: VideoFile, output: OutputContainer, codec: str) -> "Sound | None":
+    def of(cls, video: VideoFile, output: OutputContainer, codec: str) -> Sound | None:
         """None for a silent video."""
         container = open_file(video.path)
         if track := sound_stream(container, video_stream(container, video.name)):

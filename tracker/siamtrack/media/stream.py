@@ -12,7 +12,7 @@ from av.container import InputContainer
 
 from siamtrack.errors import CertificateError, InputError
 from siamtrack.media import playlist
-from siamtrack.media.containers import check_memory, demux, open_container, video_stream
+from siamtrack.media.containers import check_memory, demux, video_stream
 from siamtrack.media.frames import DEFAULT_FPS
 from siamtrack.media.live import Feed, LiveSource
 from siamtrack.media.pictures import Converter
@@ -55,8 +55,7 @@ def open_stream(
         fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
         # A file on a server has an end and can wait, so none of its frames is dropped.
         listed = container.format.name in ("hls", "dash")  # their size is the playlist's
-        sized = (container.size or 0) > 0  # PyAV 18.0 gives an error code if it is unknown
-        endless = not container.duration and (listed or not sized)
+        endless = not container.duration and (listed or not container.size)
         feed = _feed(container, stream, name, fps, timeout, endless, fetcher)
         return LiveSource(name, feed, fps, timeout, drops=endless)
     # Raised out here so that FFmpeg's error, which holds the address, is not attached to it.
@@ -67,13 +66,13 @@ def _connect(
     address: str, options: dict[str, str], fetcher: playlist.Fetcher, timeout: float
 ) -> InputContainer:
     if not playlist.ADDRESS.match(address):
-        container = open_container(address, container_options=options, timeout=timeout)
+        container = av.open(address, "r", container_options=options, timeout=timeout)
         if container.format.name != "hls":
             return container
         container.close()
     options = options | playlist.OPTIONS
-    return open_container(
-        address, format="hls", container_options=options, timeout=timeout, io_open=fetcher
+    return av.open(
+        address, "r", format="hls", container_options=options, timeout=timeout, io_open=fetcher
     )
 
 

@@ -48,7 +48,7 @@ class Trust:
         except ssl.SSLCertVerificationError as error:
             advice = "" if self._own else ": to trust a camera's own, give it as the certificate"
             return f"its certificate is not trusted ({error.verify_message.rstrip('.')}){advice}"
-        except (OSError, ValueError):
+        except OSError, ValueError:
             pass
         return None
 

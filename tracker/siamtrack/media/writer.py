@@ -136,7 +136,7 @@ class VideoWriter:
             self._yuv.tags
         )
         context.thread_type = "SLICE"  # frame threads would each hold frames of their own
-        context.thread_count = min(os.cpu_count() or 1, MOST_THREADS)
+        context.thread_count = min(os.process_cpu_count() or 1, MOST_THREADS)
         return stream
 
     def _index_at(self, time: float) -> int | None:

@@ -14,7 +14,7 @@ class Features(NamedTuple):
     stride8: Tensor
     stride16: Tensor
 
-    def select(self, samples: slice) -> "Features":
+    def select(self, samples: slice) -> Features:
         return Features(*(layer[samples] for layer in self))
 
 

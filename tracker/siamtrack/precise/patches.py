@@ -110,7 +110,7 @@ class Patch:
         beyond = x > 0, y > 0, x + w < shape[1], y + h < shape[0]
         return any(more and edge.any() for edge, more in zip(edges, beyond, strict=True))
 
-    def moved(self, old: Box, new: Box) -> "Patch":
+    def moved(self, old: Box, new: Box) -> Patch:
         """Shifted and stretched as the one box is to become the other."""
         tight = Window.nearest(self.box or old)  # stretched, wide margins could dwarf the frame
         window = Window.nearest(carried_along(Box(*tight), old, new))
@@ -140,7 +140,7 @@ class Patch:
         counts = cv2.calcHist([picture], [0, 1, 2], inside.view(np.uint8), [BINS] * 3, [0, 256] * 3)
         return np.sqrt(counts.ravel() / max(counts.sum(), 1))
 
-    def overlap(self, other: "Patch") -> float:
+    def overlap(self, other: Patch) -> float:
         """Intersection over union, within this window."""
         own, theirs = self.logits > 0, other.seen_in(self.window, len(self.logits)) > 0
         return np.count_nonzero(own & theirs) / max(1, int(np.count_nonzero(own | theirs)))

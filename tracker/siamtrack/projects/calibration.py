@@ -106,7 +106,7 @@ class Calibration:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, record: dict[str, Any]) -> "Calibration":
+    def from_json(cls, record: dict[str, Any]) -> Calibration:
         """Any key may be left out."""
         values: dict[str, Any] = {}
         for key, value in record.items():
@@ -115,7 +115,7 @@ class Calibration:
             try:
                 unset = value is None and getattr(cls, key) is None
                 values[key] = None if unset else _READERS[key](value)
-            except (OverflowError, TypeError, ValueError):
+            except OverflowError, TypeError, ValueError:
                 raise InputError(f"{key!r} cannot be {json.dumps(value)[:40]}") from None
         return cls(**values)
 

@@ -26,7 +26,7 @@ class Delivery:
     written: list[str] = field(default_factory=list)  # the outputs that hold every row
     failures: list[str] = field(default_factory=list)  # the others, and what is left of each
     notes: list[str] = field(default_factory=list)
-    channels: list["_Channel"] = field(default_factory=list)
+    channels: list[_Channel] = field(default_factory=list)
 
     @property
     def unread(self) -> bool:

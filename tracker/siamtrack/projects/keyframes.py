@@ -19,7 +19,7 @@ class Keyframes(Mapping[int, Box]):
         self._blocks = blocks or {}  # by frame // BLOCK_FRAMES; NaN where a frame has no box
 
     @classmethod
-    def of(cls, boxes: Mapping[int, Box]) -> "Keyframes":
+    def of(cls, boxes: Mapping[int, Box]) -> Keyframes:
         return cls().written(np.array(list(boxes), int), np.reshape(list(boxes.values()), (-1, 4)))
 
     @cached_property
@@ -37,7 +37,7 @@ class Keyframes(Mapping[int, Box]):
         """A row for each frame from `start` to `stop`, exclusive: NaN unless it is a keyframe."""
         return joined(lambda number: self._blocks.get(number, _EMPTY), start, stop).T
 
-    def written(self, frames: np.ndarray, boxes: np.ndarray) -> "Keyframes":
+    def written(self, frames: np.ndarray, boxes: np.ndarray) -> Keyframes:
         """A box of NaN removes its keyframe."""
         blocks = dict(self._blocks)
         for number, rows, places in by_block(frames):
@@ -47,7 +47,7 @@ class Keyframes(Mapping[int, Box]):
                 blocks[number] = block
         return Keyframes(blocks)
 
-    def without(self, frames: np.ndarray) -> "Keyframes":
+    def without(self, frames: np.ndarray) -> Keyframes:
         return self.written(frames, np.full((len(frames), 4), np.nan))
 
     def __getitem__(self, frame: int) -> Box:

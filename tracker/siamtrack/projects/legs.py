@@ -158,7 +158,7 @@ class LegRunner:
         self._active: list[tuple[Leg, Tracker]] = []
         self._settings, self._targets = settings, targets
 
-    def over(self, source: Source) -> Generator[tuple[Frame, list[LegStep]], None, None]:
+    def over(self, source: Source) -> Generator[tuple[Frame, list[LegStep]]]:
         """Reads only the parts of the source that the legs need."""
         while self._waiting:
             leg = self._waiting[-1]

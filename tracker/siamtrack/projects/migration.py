@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def from_version_1(project: "Project") -> "Project":
+def from_version_1(project: Project) -> Project:
     """Without its video, the project stays `outdated` until it is relinked."""
     project = replace(project, video=replace(project.video, outdated=True))
     with suppress(InputError):  # it is reported when the video is checked or opened
@@ -45,7 +45,7 @@ def from_version_1(project: "Project") -> "Project":
     return project
 
 
-def migrated(project: "Project") -> "Project":
+def migrated(project: Project) -> Project:
     """The video must be the one that the project was made on. What changes is logged."""
     from siamtrack.media.first_reading import difference
 
@@ -63,7 +63,7 @@ def migrated(project: "Project") -> "Project":
     return replace(project, video=new, targets=targets)
 
 
-def _summary(old: Video, new: Video, change: "Difference") -> str:
+def _summary(old: Video, new: Video, change: Difference) -> str:
     now, before = ("{} frames of {}x{}".format(v.length, *v.size) for v in (new, old))
     text = f"{old.path.name} is now read as {now}; the project was made on {before}"
     if not change.same_pictures:
@@ -76,12 +76,12 @@ def _summary(old: Video, new: Video, change: "Difference") -> str:
     return f"{text}. Its keyframes and results were moved to match."
 
 
-def _keeps_results(change: "Difference") -> bool:
+def _keeps_results(change: Difference) -> bool:
     """Not if tracking saw other pictures, skipped some, or took them out of order."""
     return change.same_pictures and bool(np.isin(np.diff(change.frames), (0, 1)).all())
 
 
-def _target(target: Target, change: "Difference", video: Video, notes: list[str]) -> Target:
+def _target(target: Target, change: Difference, video: Video, notes: list[str]) -> Target:
     frames = change.frames.clip(0, video.length - 1)
     keyframes: dict[int, Box] = {}
     kept, doubtful = [], []
@@ -132,7 +132,7 @@ def _absent(target: Target, frames: np.ndarray) -> tuple[range, ...]:
     return tuple(stretches(absent))
 
 
-def _track(track: Track, keyframes: list[int], change: "Difference", video: Video) -> Track:
+def _track(track: Track, keyframes: list[int], change: Difference, video: Video) -> Track:
     """Of the old frames that are now one, a keyframe is taken, or else the surest with a box.
 
     The channel that the keyframe was drawn on comes first, since another may show other things.

@@ -23,7 +23,7 @@ class Overlaps:
         self.pairs: dict[tuple[int, int], list[range]] = {}  # by the targets' ids
 
     @classmethod
-    def of(cls, targets: Sequence[Target], length: int) -> "Overlaps":
+    def of(cls, targets: Sequence[Target], length: int) -> Overlaps:
         found = cls(targets)
         for _ in found.gather(length):
             pass

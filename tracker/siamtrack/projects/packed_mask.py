@@ -18,7 +18,7 @@ class PackedMask(NamedTuple):
     corners: tuple[float, ...]  # the rotated box, or nothing
 
     @classmethod
-    def of(cls, result: Result) -> "PackedMask | None":
+    def of(cls, result: Result) -> PackedMask | None:
         if result.mask is None or result.lost:
             return None
         x, y, w, h = map(int, Box.of_mask(result.mask) or (0, 0, 0, 0))

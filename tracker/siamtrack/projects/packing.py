@@ -150,5 +150,5 @@ class _LazyMasks(Mapping[int, PackedMask]):
     def _shapes(self) -> dict[int, PackedMask]:
         try:
             return unpack_masks(self._texts, self._video)
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise InputError(DAMAGED) from None

@@ -65,7 +65,7 @@ class Previewer:
             self._reader = self._reader or self._source.frames(self._next)
             self._motion.measure(next(self._reader), self._clip)
             self._next += 1
-        except (InputError, StopIteration):  # the player reports damage, if it gets there
+        except InputError, StopIteration:  # the player reports damage, if it gets there
             self._next = self.video.length
         self.unmeasured = range(self._next, self._clip.frames.stop)
         if self._next == self.video.length:

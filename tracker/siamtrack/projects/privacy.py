@@ -37,7 +37,7 @@ class FillLeg(Leg):
 
 def track_for_blur(
     project: Project, settings: Settings, *, stop: int | None = None
-) -> Generator[Step, None, None]:
+) -> Generator[Step]:
     """Tracks both ways, fills in from each re-detection, and marks the cuts among lost frames."""
     for step in run_project(project, settings, (FORWARD, BACKWARD), stop=stop):
         project = step.project
@@ -50,7 +50,7 @@ def track_for_blur(
     yield from _mark_cuts(project, stop)
 
 
-def _mark_cuts(project: Project, stop: int | None) -> Generator[Step, None, None]:
+def _mark_cuts(project: Project, stop: int | None) -> Generator[Step]:
     """A tracker reports a cut as a loss, but after a cut its target may be anywhere."""
     length = min(project.video.length, stop or project.video.length)
     missed = {
@@ -80,7 +80,7 @@ def _with_cut(project: Project, frame: int, missed: dict[int, np.ndarray]) -> Pr
     return project
 
 
-def _fills(target: Target, direction: int, length: int) -> Generator[Leg, None, None]:
+def _fills(target: Target, direction: int, length: int) -> Generator[Leg]:
     columns = target.columns(0, length)
     for lost in stretches(columns.states == State.LOST):
         frames = lost[::direction]

@@ -27,7 +27,7 @@ class Project:
     calibration: Calibration = field(default_factory=Calibration)
 
     @classmethod
-    def create(cls, path: Path | str, fps: float | None = None) -> "Project":
+    def create(cls, path: Path | str, fps: float | None = None) -> Project:
         if is_live(path):
             raise InputError("a project needs a file, not a camera or a stream: record it first")
         with open_source(path, fps=fps) as source:
@@ -43,27 +43,27 @@ class Project:
         head: str = Settings.head,
         update: str = Settings.update,
         mode: str = Settings.mode,
-    ) -> "Project":
+    ) -> Project:
         """The new target is the last of `targets`. It has no keyframe yet."""
         Settings(head=head, update=update, mode=mode)
         return self.with_target(new_target(self.targets, name, label, head, update, mode))
 
-    def with_target(self, target: Target) -> "Project":
+    def with_target(self, target: Target) -> Project:
         """Replaces the target of the same id, or adds this one."""
         check_name(self.targets, target)
         targets = {t.id: t for t in self.targets} | {target.id: target}
         return replace(self, targets=tuple(targets.values()))
 
-    def without_target(self, target_id: int) -> "Project":
+    def without_target(self, target_id: int) -> Project:
         return replace(self, targets=tuple(t for t in self.targets if t.id != target_id))
 
-    def with_keyframe(self, target_id: int, frame: int, box: Iterable[float]) -> "Project":
+    def with_keyframe(self, target_id: int, frame: int, box: Iterable[float]) -> Project:
         """Sets or corrects a box. The next run re-tracks the stretch that it affects."""
         self.check_frame(frame)
         checked = checked_box(box, *self.video.size)
         return self.with_target(self.target(target_id).with_keyframe(frame, checked))
 
-    def with_mask(self, target_id: int, frame: int, mask: np.ndarray) -> "Project":
+    def with_mask(self, target_id: int, frame: int, mask: np.ndarray) -> Project:
         """Sets a keyframe from a frame-sized mask, with the box around it. Every export has that
         mask on that frame, and it guides the masks of a target that `gives_masks`.
         """
@@ -78,7 +78,7 @@ class Project:
         if not 0 <= frame < self.video.length:
             raise InputError(f"there is no frame {frame}: the last is {self.video.length - 1}")
 
-    def with_results_of(self, run: "Project") -> "Project":
+    def with_results_of(self, run: Project) -> Project:
         """Takes in a run's results while keeping edits, such as a new name, made since it began.
 
         A target whose keyframes or method have changed meanwhile keeps its own results.
@@ -93,7 +93,7 @@ class Project:
 
         return replace(self, targets=tuple(map(merged, self.targets)))
 
-    def relinked(self, path: Path, retrack: bool = False) -> "Project":
+    def relinked(self, path: Path, retrack: bool = False) -> Project:
         """Points at a video that has moved. A different video is refused, unless `retrack` says
         to keep the keyframes and drop the results.
         """

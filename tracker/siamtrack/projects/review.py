@@ -85,7 +85,7 @@ def _own_stops(target: Target, length: int) -> np.ndarray:
 
 
 def next_doubtful(
-    project: "Project",
+    project: Project,
     frame: int,
     direction: int = FORWARD,
     only: Iterable[int] | None = None,

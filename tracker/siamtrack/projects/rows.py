@@ -22,7 +22,7 @@ def rows_of(
     kinds: Sequence[Kind],
     smooth: bool,
     progress: Progress,
-) -> Generator[Row, None, None]:
+) -> Generator[Row]:
     """With the masks and images that these kinds of output need."""
     source = clip.source
     masks, images = any(kind.masks for kind in kinds), any(kind.images for kind in kinds)

@@ -42,7 +42,7 @@ def run_project(
     stop: int | None = None,
     only: Collection[int] | None = None,
     check: bool = True,
-) -> Generator[Step, None, None]:
+) -> Generator[Step]:
     """Tracks what is left to track in frames `start` to `stop`, of the targets with ids in `only`.
 
     To pause, stop asking for steps; to cancel, close the generator. Each step's project is whole,
@@ -64,7 +64,7 @@ def run_project(
             within = range(max(frames.start, first), frames.stop)
         return list(map(joining, plan_legs(target, direction, within, length)))
 
-    def run(ids: Collection[int] | None) -> Generator[Step, None, None]:
+    def run(ids: Collection[int] | None) -> Generator[Step]:
         nonlocal project
         for direction in directions or (FORWARD, BACKWARD):
             chosen = (target for target in project.targets if ids is None or target.id in ids)
@@ -86,7 +86,7 @@ def run_project(
 
 def check_project(
     project: Project, settings: Settings, frames: range | None = None
-) -> Generator[Step, None, None]:
+) -> Generator[Step]:
     """Makes the backward checks that are due. Re-detection is off: it would let a check that began
     on a lookalike leap to the target, and so vouch for the lookalike.
     """
@@ -100,9 +100,7 @@ def check_project(
                 yield step
 
 
-def run_legs(
-    project: Project, legs: Sequence[Leg], settings: Settings
-) -> Generator[Step, None, None]:
+def run_legs(project: Project, legs: Sequence[Leg], settings: Settings) -> Generator[Step]:
     """Runs legs that all go the same way."""
     if not legs:
         return

@@ -128,7 +128,7 @@ class Target:
                 boxes = np.column_stack([np.interp(frames, keys, side) for side in ends.T])
                 yield frames, boxes.round(3), keys[keys.searchsorted(frames, "right") - 1]
 
-    def with_keyframe(self, frame: int, box: Box, mask: PackedMask | None = None) -> "Target":
+    def with_keyframe(self, frame: int, box: Box, mask: PackedMask | None = None) -> Target:
         """Replaces the frame's box and mask, and drops the results that were tracked through it.
 
         A box inside an absent stretch says that the target is back, so the stretch ends there.
@@ -138,7 +138,7 @@ class Target:
 
     def with_keyframes(
         self, frames: np.ndarray, boxes: np.ndarray, masks: Mapping[int, PackedMask]
-    ) -> "Target":
+    ) -> Target:
         """As `with_keyframe`, for any number of frames, which are in order."""
         origins = self.track.columns(0, self.track.extent).origins
         tracked = np.arange(len(origins))
@@ -157,11 +157,11 @@ class Target:
             pending=self.pending | _open_ends(frames, keyframes),
         )
 
-    def without_keyframe(self, frame: int) -> "Target":
+    def without_keyframe(self, frame: int) -> Target:
         """Drops the results that were tracked from it too."""
         return self.without_keyframes(np.array([frame]))
 
-    def without_keyframes(self, frames: np.ndarray) -> "Target":
+    def without_keyframes(self, frames: np.ndarray) -> Target:
         origins, gone = self.track.columns(0, self.track.extent).origins, set(frames.tolist())
         keyframes = self.keyframes.without(frames)
         lines = (keyframes.within(stretch) for stretch in self.interpolated)
@@ -178,38 +178,38 @@ class Target:
         gone = set(frames.tolist()) if self.masks else set()
         return {frame: mask for frame, mask in self.masks.items() if frame not in gone}
 
-    def with_absent(self, start: int, stop: int) -> "Target":
+    def with_absent(self, start: int, stop: int) -> Target:
         """Marks frames `start` to `stop`, exclusive, as not showing the target. Keyframes stay."""
         return replace(self, absent=merged([*self.absent, range(max(start, 0), stop)]))
 
-    def without_absent(self, start: int, stop: int) -> "Target":
+    def without_absent(self, start: int, stop: int) -> Target:
         return replace(self, absent=outside(self.absent, start, stop))
 
-    def cut_to(self, length: int) -> "Target":
+    def cut_to(self, length: int) -> Target:
         """Without the keyframes and results of frames that a shorter video lacks."""
         target = replace(self, track=self.track.without(np.arange(length, self.track.extent)))
         return target.without_keyframes(self.keyframes.frames[self.keyframes.frames >= length])
 
-    def giving_masks(self) -> "Target":
+    def giving_masks(self) -> Target:
         """With the mask head, unless its head or mode already gives masks."""
         return self if self.gives_masks else self.with_head(MASK_HEAD)
 
-    def with_head(self, head: str) -> "Target":
+    def with_head(self, head: str) -> Target:
         """Another head drops the results, so that the next run tracks with it."""
         Settings(head=head)
         return self if head == self.head else replace(self.without_results(), head=head)
 
-    def with_update(self, update: str) -> "Target":
+    def with_update(self, update: str) -> Target:
         """Another choice drops the results, as another head does."""
         Settings(update=update)
         return self if update == self.update else replace(self.without_results(), update=update)
 
-    def with_mode(self, mode: str) -> "Target":
+    def with_mode(self, mode: str) -> Target:
         """Another mode drops the results, as another head does."""
         Settings(mode=mode)
         return self if mode == self.mode else replace(self.without_results(), mode=mode)
 
-    def without_results(self) -> "Target":
+    def without_results(self) -> Target:
         pending = _open_ends(self.keyframes.frames, self.keyframes)
         return replace(self, track=Track(), pending=pending)
 

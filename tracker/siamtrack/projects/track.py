@@ -7,7 +7,7 @@ the old, so a snapshot costs nothing, whether it is for undo, for saving or for 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, IntFlag
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,6 @@ SCALE = 1000  # boxes and scores are kept in thousandths
 LARGEST = 2**31 // SCALE
 BOX, SCORE, STATE, ORIGIN, MARKS = slice(0, 4), 4, 5, 6, 7
 COLUMN_COUNT = 8
-T = TypeVar("T")
 
 
 class State(IntEnum):
@@ -136,7 +135,7 @@ class Track:
         """The boxes of these frames, with the best guess where the target is lost."""
         return self._values(start, stop)[BOX].T / SCALE
 
-    def written(self, frame: int, result: Result, origin: int, filled: bool = False) -> "Track":
+    def written(self, frame: int, result: Result, origin: int, filled: bool = False) -> Track:
         block, row = self._locate(frame)
         seen = State.FILLED if filled else State.REFOUND if result.refound else State.TRACKED
         state = State.LOST if result.lost else seen
@@ -152,7 +151,7 @@ class Track:
             others |= {row: tuple(map(_stored, result.alternatives))} if result.alternatives else {}
         return Track({**self.blocks, frame // BLOCK_FRAMES: Block(values, shapes, others)})
 
-    def marked(self, frames: np.ndarray, mark: Mark) -> "Track":
+    def marked(self, frames: np.ndarray, mark: Mark) -> Track:
         """With this mark added to those of these frames, which all have results."""
         blocks = dict(self.blocks)
         for number, rows, _ in by_block(frames):
@@ -161,11 +160,11 @@ class Track:
             blocks[number] = replace(blocks[number], values=values)
         return Track(blocks)
 
-    def without(self, frames: np.ndarray) -> "Track":
+    def without(self, frames: np.ndarray) -> Track:
         """With these frame numbers untracked again."""
         return self.overlaid(Track(), frames)
 
-    def overlaid(self, other: "Track", frames: np.ndarray) -> "Track":
+    def overlaid(self, other: Track, frames: np.ndarray) -> Track:
         """With whatever the other track has on these frames, which may be nothing."""
         blocks = dict(self.blocks)
         for number, rows, _ in by_block(frames):
@@ -182,15 +181,15 @@ class Track:
                 del blocks[number]
         return Track(blocks)
 
-    def with_origin(self, frames: np.ndarray, origin: int) -> "Track":
+    def with_origin(self, frames: np.ndarray, origin: int) -> Track:
         """As if these frames, which all have results, had been tracked from that keyframe."""
         return self._with(frames, ORIGIN, np.full(len(frames), origin))
 
-    def with_boxes(self, frames: np.ndarray, boxes: np.ndarray) -> "Track":
+    def with_boxes(self, frames: np.ndarray, boxes: np.ndarray) -> Track:
         """With these boxes on these frames, which all have results."""
         return self._with(frames, BOX, (boxes.T.clip(-LARGEST, LARGEST) * SCALE).round())
 
-    def _with(self, frames: np.ndarray, column: int | slice, new: np.ndarray) -> "Track":
+    def _with(self, frames: np.ndarray, column: int | slice, new: np.ndarray) -> Track:
         blocks = dict(self.blocks)
         for number, rows, places in by_block(frames):
             values = blocks[number].values.copy()
@@ -222,7 +221,7 @@ def joined(block: Callable[[int], np.ndarray], start: int, stop: int) -> np.ndar
     return values[:, offset : offset + max(stop - start, 0)]
 
 
-def _mixed(own: Mapping[int, T], new: Mapping[int, T], taken: set[int]) -> dict[int, T]:
+def _mixed[T](own: Mapping[int, T], new: Mapping[int, T], taken: set[int]) -> dict[int, T]:
     kept = {row: value for row, value in own.items() if row not in taken}
     return kept | {row: value for row, value in new.items() if row in taken}
 

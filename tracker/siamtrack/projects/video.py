@@ -31,7 +31,7 @@ class Video:
     outdated: bool = False  # its size and length are a version 1 project's, yet to be migrated
 
     @classmethod
-    def of(cls, source: Source, chosen_fps: float | None = None) -> "Video":
+    def of(cls, source: Source, chosen_fps: float | None = None) -> Video:
         assert source.path is not None and source.length is not None, "a live source has no file"
         path = source.path.absolute()
         return cls(path, source.size, source.fps, source.length, fingerprint(path), chosen_fps)

@@ -7,12 +7,11 @@ each call runs at once. On a GPU, the like calls of all targets run as one batch
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from siamtrack.runtime.weights import Weights
 
 Array = Any  # numpy on the CPU, torch on CUDA
-Outcome = TypeVar("Outcome")
 
 
 class Call(NamedTuple):
@@ -26,7 +25,7 @@ class Call(NamedTuple):
     on_device: bool = False  # the outputs only feed later calls, so they are not made numpy
 
 
-Steps = Generator[Call, Sequence[Array], Outcome]
+type Steps[Outcome] = Generator[Call, Sequence[Array], Outcome]
 
 
 class Runtime(ABC):
@@ -44,5 +43,5 @@ class Runtime(ABC):
         """The function of this name in `siamtrack.kernels`, padded to keep the map's size."""
 
     @abstractmethod
-    def finish(self, tasks: Sequence[Steps[Outcome]]) -> list[Outcome]:
+    def finish[Outcome](self, tasks: Sequence[Steps[Outcome]]) -> list[Outcome]:
         """Run independent tasks to their ends."""

@@ -3,11 +3,9 @@
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
-
-Output = TypeVar("Output")
 
 # torch allows one capture at a time in a process, and all recordings share their memory.
 LOCK = threading.RLock()
@@ -19,7 +17,7 @@ def _shared() -> tuple[Any, torch.cuda.Stream]:
     return torch.cuda.MemPool(), torch.cuda.Stream()
 
 
-class Recorded(Generic[Output]):
+class Recorded[Output]:
     """The first call runs plainly, since compiling cannot be recorded. The second records.
 
     `function` must read the same tensors every time. Hold `LOCK` until the outputs have been read:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from siamtrack.runtime.base import Array, Outcome, Runtime, Steps
+from siamtrack.runtime.base import Array, Runtime, Steps
 
 
 @cache
@@ -53,7 +53,7 @@ class OnnxRuntime(Runtime):
 
         return getattr(cpu, operation)(search, kernel, same=True)
 
-    def finish(self, tasks: Sequence[Steps[Outcome]]) -> list[Outcome]:
+    def finish[Outcome](self, tasks: Sequence[Steps[Outcome]]) -> list[Outcome]:
         if len(tasks) == 1 or self.threads == 1:
             return [self._finish_one(task) for task in tasks]
         waiting = iter(list(enumerate(tasks)))
@@ -65,10 +65,12 @@ class OnnxRuntime(Runtime):
             outcomes |= other.result()
         return [outcomes[index] for index in range(len(tasks))]
 
-    def _finish_some(self, waiting: Iterator[tuple[int, Steps[Outcome]]]) -> dict[int, Outcome]:
+    def _finish_some[Outcome](
+        self, waiting: Iterator[tuple[int, Steps[Outcome]]]
+    ) -> dict[int, Outcome]:
         return {index: self._finish_one(task) for index, task in waiting}
 
-    def _finish_one(self, task: Steps[Outcome]) -> Outcome:
+    def _finish_one[Outcome](self, task: Steps[Outcome]) -> Outcome:
         try:
             call = next(task)
             while True:

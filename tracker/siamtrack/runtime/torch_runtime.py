@@ -17,7 +17,7 @@ from siamtrack.kernels.shapes import output_shape
 from siamtrack.networks.graphs import GRAPHS
 from siamtrack.networks.layers import fuse_norms
 from siamtrack.networks.network import network_from
-from siamtrack.runtime.base import Array, Call, Outcome, Runtime, Steps
+from siamtrack.runtime.base import Array, Call, Runtime, Steps
 from siamtrack.runtime.cuda_graphs import LOCK, Recorded
 from siamtrack.settings import CHECKPOINT
 
@@ -58,7 +58,7 @@ class TorchRuntime(Runtime):
         getattr(kernels, operation)(*views[:2], same=True, out=views[2], stream=stream)
         return tensors[2]
 
-    def finish(self, tasks: Sequence[Steps[Outcome]]) -> list[Outcome]:
+    def finish[Outcome](self, tasks: Sequence[Steps[Outcome]]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
         answers: dict[int, Any] = dict.fromkeys(range(len(tasks)))
         while answers:

@@ -29,7 +29,7 @@ def _read_manifest(folder: Path) -> dict[str, str]:
             f"{folder} is not a folder of weights: it has no {MANIFEST} "
             "(`siamtrack export-model` makes one from a checkpoint)"
         ) from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"the weights are damaged: cannot read {folder / MANIFEST}") from None
     if version != WEIGHTS_FORMAT:
         raise InputError(f"the weights in {folder} were made by a newer siamtrack")

@@ -30,13 +30,13 @@ class Appearance:
     def exemplars(self) -> list[Exemplar]:
         return [self.first] if self.recent is None else [self.first, self.recent]
 
-    def snapshot(self) -> "Appearance":
+    def snapshot(self) -> Appearance:
         """A copy that does not learn what this one goes on to learn."""
         twin = copy(self)
         twin.restore(self)
         return twin
 
-    def restore(self, other: "Appearance") -> None:
+    def restore(self, other: Appearance) -> None:
         self.recent, self.colours = other.recent, other.colours.copy()
         self.lookalikes, self._described = other.lookalikes.copy(), other._described.copy()
 

@@ -59,7 +59,7 @@ class Colours:
         self.histograms, self.usual = np.stack([first, first, first]), FIRST_USUAL
         self.scene, self.last_seen_in = scene, scene.thumbnail
 
-    def copy(self) -> "Colours":
+    def copy(self) -> Colours:
         twin = copy(self)
         twin.histograms = self.histograms.copy()
         return twin
@@ -90,7 +90,7 @@ class Colours:
     def evidence(self, picture: np.ndarray) -> np.ndarray:
         """For each pixel, 0 to 1: its colour is common in the target and rare in the picture."""
         levels = (picture // (256 // LEVELS)).astype(np.uint16)
-        bins = cv2.transform(levels, np.array([[LEVELS**2, LEVELS, 1]]))
+        bins: np.ndarray = cv2.transform(levels, np.array([[LEVELS**2, LEVELS, 1]]))
         own = np.square(self.histograms[1:]).mean(0)
         common = np.bincount(bins.ravel(), minlength=len(own)) / bins.size
         return (own / (own + RARITY * common + 1e-3)).astype(np.float32).take(bins)

@@ -34,7 +34,7 @@ class Candidate(NamedTuple):
     def is_clear(self, score: float, offset: float) -> bool:
         return self.score > score and self.offset < offset
 
-    def scaled(self, factor: float) -> "Candidate":
+    def scaled(self, factor: float) -> Candidate:
         peak = self.peak._replace(score=self.peak.score * factor)
         return self._replace(peak=peak, score=self.score * factor, merit=self.merit * factor)
 

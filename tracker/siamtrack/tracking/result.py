@@ -37,7 +37,7 @@ class HeatMap:
     region: Box
 
     @classmethod
-    def of(cls, response: Response) -> "HeatMap":
+    def of(cls, response: Response) -> HeatMap:
         # Each cell is centred on the first pixel of the square that it is drawn as.
         x, y, w, h = response.window.region
         shift = (w / response.scores.shape[1] - response.window.step) / 2

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from siamtrack.evaluation.sequence import Sequence
 from siamtrack.formats.vot import INITIALISED, Region
 
 FAILING_OVERLAP, FAILING_FRAMES = 0.1, 10
-
-Tally = TypeVar("Tally")
 
 
 class Failure(NamedTuple):
@@ -28,7 +26,7 @@ class Scores:
     sequences: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
-class Protocol(ABC, Generic[Tally]):
+class Protocol[Tally](ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     explanation: ClassVar[str]

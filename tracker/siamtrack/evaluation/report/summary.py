@@ -41,7 +41,8 @@ def summary_text(findings: Findings) -> str:
             rows.append([standing.spec.name, *(shown(key, values[key]) for key in columns)])
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = (
-            "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows
+            "  ".join([name.ljust(first), *map(str.rjust, rest, widths, strict=True)])
+            for name, *rest in rows
         )
         tables.append("\n".join(lines))
     return "\n\n".join(tables)

@@ -31,7 +31,7 @@ class AfterEffectsWriter(KeyframesWriter):
         lines += (f"\t{name}\t{value}" for name, value in facts.items())
         for name, (units, values) in properties.items():
             lines += ["", name, f"\tFrame\t{units}"]
-            lines += map("\t{}\t{}".format, frames.tolist(), values)
+            lines += map("\t{}\t{}".format, frames.tolist(), values, strict=True)
         return "\n".join([*lines, "", "End of Keyframe Data", ""])
 
 

@@ -16,7 +16,7 @@ from siamtrack.media.video.index import HIDDEN, MOST_REORDERED, FrameIndex
 REFRESH_RUN_UP = 3  # keyframes
 
 Packets = Iterator[tuple[int, av.Packet]]
-Pictures = Generator[tuple[int, av.VideoFrame], None, None]
+Pictures = Generator[tuple[int, av.VideoFrame]]
 
 
 @dataclass
@@ -146,7 +146,7 @@ class Decoder:
                 self._container.seek(place, stream=self._stream, unsupported_byte_offset=by_bytes)
                 packets = _packets(self._container, self._stream)
                 landed = next(packet for packet in packets if packet.is_keyframe)
-            except (av.FFmpegError, StopIteration):
+            except av.FFmpegError, StopIteration:
                 continue
             number = self._index.number_of_key(landed)
             if number is not None and number <= key:

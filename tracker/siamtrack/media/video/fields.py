@@ -68,7 +68,7 @@ class SecondFields:
         frame = bits.read(self._frame_number_bits)
         return (frame, bits.read(1)) if bits.read(1) else None
 
-    def _read_sps(self, bits: "_Bits") -> None:
+    def _read_sps(self, bits: _Bits) -> None:
         """Follows section 7.3.2.1.1 of the standard as far as `frame_mbs_only_flag`."""
         profile, self._separate_planes = bits.read(24) >> 16, 0
         bits.skip_codes(1)
@@ -93,7 +93,7 @@ class SecondFields:
         self.possible = not bits.read(1)
 
 
-def _skip_scaling_list(bits: "_Bits", length: int) -> None:
+def _skip_scaling_list(bits: _Bits, length: int) -> None:
     scale = 8
     for _ in range(length):
         code = bits.code()

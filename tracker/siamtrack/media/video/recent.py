@@ -10,7 +10,7 @@ import av
 from siamtrack.media.ahead import FRAMES_AHEAD
 
 _lock = threading.Lock()
-_readers: WeakSet["RecentPictures"] = WeakSet()
+_readers: WeakSet[RecentPictures] = WeakSet()
 
 
 class RecentPictures:

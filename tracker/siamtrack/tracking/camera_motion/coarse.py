@@ -29,14 +29,14 @@ class Thumbnail:
         detail = cv2.subtract(grey, cv2.blur(grey, (5, 5)))
         return cv2.dft(detail / (np.abs(detail) + SOFT_CONTRAST) * _TAPER)
 
-    def shift_from(self, before: "Thumbnail") -> complex | None:
+    def shift_from(self, before: Thumbnail) -> complex | None:
         """x + iy in frame pixels, or None if the two pictures do not line up."""
         known = self._known
         if known is None or known[0] is not before.grey:
             known = self._known = before.grey, self._correlate(before)
         return known[1]
 
-    def _correlate(self, before: "Thumbnail") -> complex | None:
+    def _correlate(self, before: Thumbnail) -> complex | None:
         surface = cv2.idft(cv2.mulSpectrums(self.spectrum, before.spectrum, 0, conjB=True))
         _, peak, _, (x, y) = cv2.minMaxLoc(surface)
         if peak <= LEAST_PEAK * cv2.norm(surface) / surface.size**0.5:

@@ -139,8 +139,9 @@ def _match(reference: View, view: View, guess: np.ndarray) -> _Match | None:
     ends, status, residuals = cv2.calcOpticalFlowPyrLK(
         reference.detail, warped, starts, starts.copy(), None, None, (WINDOW, WINDOW), 2, CONVERGED
     )
-    alike = residuals.ravel() < MOST_RESIDUAL * reference.contrasts[usable]
-    found = alike & (status.ravel() > 0)
+    # OpenCV leaves the residual of a corner that it did not find unset.
+    misfit = np.where(status > 0, residuals, np.inf).ravel()
+    found = misfit < MOST_RESIDUAL * reference.contrasts[usable]
     if found.sum() < LEAST_CORNERS:
         return None
     starts, ends = starts[found], transform(guess, ends[found]).astype(np.float32)
