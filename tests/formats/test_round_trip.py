@@ -36,7 +36,7 @@ def blob(random, box, wide):
 @pytest.fixture(scope="module")
 def wide_video(tmp_path_factory):
     def stretch(stream):
-        stream.sample_aspect_ratio = Fraction(2)
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
 
     images = [np.zeros((SIZE[1], SIZE[0] // 2, 3), np.uint8)] * FRAMES
     return write_clip(tmp_path_factory.mktemp("wide") / "clip.mp4", images, prepare=stretch)

@@ -74,7 +74,7 @@ def test_pixels_that_are_not_square(siamtrack):
     """As DV and HDV have them: a level scale must serve for heights too."""
     with av.open("wide.mp4", "w") as output:
         stream = output.add_stream("libx264", 30, {"preset": "ultrafast", "crf": "16"})
-        stream.width, stream.height = 480, 360
+        stream.codec_context.width, stream.codec_context.height = 480, 360
         stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
         shots = [scenes.with_ball(scenes.film(camera()), camera(), scenes.throw(t)) for t in TIMES]
         for picture, _ in shots:

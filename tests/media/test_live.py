@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -178,3 +180,9 @@ def test_on_macos_it_waits_for_the_users_permission(monkeypatch):
     monkeypatch.setattr(cv2, "VideoCapture", connect)
     with open_source("0") as source:
         assert number_of(source.frame(0).image) == 5
+
+
+def test_opening_a_stream_prints_no_warning(server):
+    code = "import sys; from siamtrack.media.sources import open_source; open_source(sys.argv[1])"
+    done = subprocess.run([sys.executable, "-c", code, server("file")], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

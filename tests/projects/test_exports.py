@@ -274,7 +274,7 @@ def test_tools_that_decode_the_video_get_its_stored_pixels(export, script, tmp_p
     """Each stored pixel is shown twice as wide."""
     with av.open(tmp_path / "wide.mp4", "w") as container:
         stream = container.add_stream("libx264", 25, width=96, height=128)
-        stream.sample_aspect_ratio = Fraction(2)
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
         if turned:
             stream.set_display_rotation(90)
         for image in (np.zeros((128, 96, 3), np.uint8), None):

@@ -14,12 +14,14 @@ from siamtrack.cli.options import INTERRUPTED, progress_bar, say, settings_from
 def command(
     jobs: Annotated[
         Path,
-        typer.Argument(metavar="JOBS.csv", help="A table with a header, such as: input,box,out."),
+        typer.Argument(
+            metavar="JOBS.csv", description="A table with a header, such as: input,box,out."
+        ),
     ],
     out: Annotated[
         Path | None,
         typer.Option(
-            help="Where rows that name no output write.",
+            description="Where rows that name no output write.",
             metavar="FOLDER",
             show_default="JOBS-results, beside the table",
         ),
@@ -27,7 +29,8 @@ def command(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Run finished jobs again, and replace any outputs.")
+        bool,
+        typer.Option("--force", description="Run finished jobs again, and replace any outputs."),
     ] = False,
     mode: Annotated[str | None, options.MODE_IF_GIVEN] = None,
     head: Annotated[str | None, options.HEAD_IF_GIVEN] = None,

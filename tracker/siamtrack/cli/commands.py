@@ -34,7 +34,9 @@ def _show_version(wanted: bool) -> None:
 def _overview(
     version: Annotated[
         bool,
-        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+        typer.Option(
+            "--version", description="Show the version.", callback=_show_version, is_eager=True
+        ),
     ] = False,
 ) -> None:
     """Draw a box on one frame; follow the object in real time, and know when it is lost.
@@ -56,9 +58,9 @@ def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_overview)
     unparsed = {"allow_extra_args": True, "ignore_unknown_options": True}
-    app.command("track", help=track.SUMMARY, add_help_option=False, context_settings=unparsed)(
-        _track
-    )
+    app.command(
+        "track", description=track.SUMMARY, add_help_option=False, context_settings=unparsed
+    )(_track)
     for name in commands:
         app.command(name)(import_module(f"siamtrack.cli.{name.replace('-', '_')}").command)
     return app

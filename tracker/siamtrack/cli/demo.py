@@ -21,7 +21,7 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(
-            help="The folder to write to.", metavar="FOLDER", show_default="siamtrack-demo"
+            description="The folder to write to.", metavar="FOLDER", show_default="siamtrack-demo"
         ),
     ] = None,
     force: options.Force = False,

@@ -24,14 +24,17 @@ from siamtrack.settings import HEADS
 
 
 def _repeatable(text: str, metavar: str, default: str | bool = False) -> Any:
-    return typer.Option(help=f"{text} Repeat for several.", metavar=metavar, show_default=default)
+    return typer.Option(
+        description=f"{text} Repeat for several.", metavar=metavar, show_default=default
+    )
 
 
 def command(
     dataset: Annotated[
         Path,
         typer.Argument(
-            help="A folder of VOT, OTB, GOT-10k, LaSOT, UAV123, DAVIS, or videos with their truth.",
+            description="A folder of VOT, OTB, GOT-10k, LaSOT, UAV123, DAVIS, "
+            "or videos with their truth.",
             metavar="DATASET",
         ),
     ],
@@ -53,13 +56,16 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(
-            help="Where results and the report go. A rerun resumes.",
+            description="Where results and the report go. A rerun resumes.",
             metavar="DIR",
             show_default="eval-DATASET",
         ),
     ] = None,
     vot_year: Annotated[
-        int, typer.Option(help="The challenge whose EAO interval vot-reset uses.", metavar="YEAR")
+        int,
+        typer.Option(
+            description="The challenge whose EAO interval vot-reset uses.", metavar="YEAR"
+        ),
     ] = 2018,
     workers: Workers = None,
     scheduler: Scheduler = None,

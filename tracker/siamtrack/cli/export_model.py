@@ -13,11 +13,12 @@ from siamtrack.settings import CHECKPOINT
 
 def command(
     checkpoint: Annotated[
-        str, typer.Argument(help="A training run's folder, a safetensors file, or `shipped`.")
+        str,
+        typer.Argument(description="A training run's folder, a safetensors file, or `shipped`."),
     ],
-    out: Annotated[Path, typer.Option(help="Where the weights go.", metavar="FOLDER")],
+    out: Annotated[Path, typer.Option(description="Where the weights go.", metavar="FOLDER")],
     quantise: Annotated[
-        bool, typer.Option(help="Run the backbone and the attention head in 8 bits.")
+        bool, typer.Option(description="Run the backbone and the attention head in 8 bits.")
     ] = True,
     force: options.Force = False,
 ) -> None:

@@ -15,33 +15,40 @@ NO_MATCH = 1
 
 
 def command(
-    example: Annotated[Path, typer.Argument(metavar="EXAMPLE", help="A picture of the object.")],
+    example: Annotated[
+        Path, typer.Argument(metavar="EXAMPLE", description="A picture of the object.")
+    ],
     source: Annotated[
-        str, typer.Argument(metavar="INPUT", help="An image, a video or a folder of images.")
+        str, typer.Argument(metavar="INPUT", description="An image, a video or a folder of images.")
     ],
     box: Annotated[
         str | None,
-        typer.Option(help="The object, if it does not fill the example.", metavar="X,Y,W,H"),
+        typer.Option(description="The object, if it does not fill the example.", metavar="X,Y,W,H"),
     ] = None,
-    most: Annotated[int, typer.Option(help="How many matches to list.", metavar="N", min=1)] = 5,
+    most: Annotated[
+        int, typer.Option(description="How many matches to list.", metavar="N", ge=1)
+    ] = 5,
     frame: Annotated[
-        str, typer.Option(help="The first frame to search: a number or a time.", metavar="WHEN")
+        str,
+        typer.Option(description="The first frame to search: a number or a time.", metavar="WHEN"),
     ] = "0",
     end: Annotated[
-        str | None, typer.Option(help="The last frame to search.", metavar="WHEN")
+        str | None, typer.Option(description="The last frame to search.", metavar="WHEN")
     ] = None,
     every: Annotated[
         int | None,
         typer.Option(
-            help="Search every Nth frame.",
+            description="Search every Nth frame.",
             metavar="N",
-            min=1,
+            ge=1,
             show_default="two a second of video; every image",
         ),
     ] = None,
     heat_map: Annotated[
         Path | None,
-        typer.Option(help="Draw the best frame with its scores and matches.", metavar="IMAGE"),
+        typer.Option(
+            description="Draw the best frame with its scores and matches.", metavar="IMAGE"
+        ),
     ] = None,
     force: options.Force = False,
     device: options.Device = "cpu",

@@ -40,7 +40,7 @@ def command(
         str | None,
         typer.Argument(
             metavar="[VIDEO|CAMERA|PROJECT]",
-            help="A video, a folder of images, a camera's number, a stream or a project file.",
+            description="A video, a folder of images, a camera's number, a stream or a project.",
             show_default=False,
         ),
     ] = None,

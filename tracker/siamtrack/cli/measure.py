@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 
 def _option(panel: str, metavar: str | None, text: str, usual: str | bool = False) -> Any:
-    return typer.Option(help=text, metavar=metavar, show_default=usual, rich_help_panel=panel)
+    return typer.Option(
+        description=text, metavar=metavar, show_default=usual, rich_help_panel=panel
+    )
 
 
 SCENE, WHAT, OUTPUT = "Calibration (the project's, unless given)", "What to measure", "Output"
@@ -27,7 +29,10 @@ SCENE, WHAT, OUTPUT = "Calibration (the project's, unless given)", "What to meas
 
 def command(
     path: Annotated[
-        Path, typer.Argument(metavar="PROJECT", help="From the app, or from `track --out P.json`.")
+        Path,
+        typer.Argument(
+            metavar="PROJECT", description="From the app, or from `track --out P.json`."
+        ),
     ],
     scale: Annotated[
         str | None,
@@ -86,7 +91,7 @@ def command(
     ] = None,
     plot: Annotated[Path | None, _option(OUTPUT, "PICTURE", "Draw plots: PNG, SVG or PDF.")] = None,
     save: Annotated[
-        bool, typer.Option("--save", help="Keep the calibration in the project.")
+        bool, typer.Option("--save", description="Keep the calibration in the project.")
     ] = False,
     force: options.Force = False,
 ) -> None:

@@ -18,7 +18,7 @@ def option(name: str, usual: bool = False) -> Any:
     record = OPTIONS[name]
     return typer.Option(
         flag_of(name),
-        help=record.help,
+        description=record.help,
         metavar=record.metavar,
         show_default=usual or record.usual or False,
         rich_help_panel=record.panel,
@@ -36,11 +36,12 @@ Model = Annotated[Path | None, option("model")]
 Update = Annotated[str, option("update", usual=True)]
 Redetect = Annotated[str, option("redetect", usual=True)]
 Certificate = Annotated[Path | None, option("certificate")]
-Force = Annotated[bool, typer.Option("--force", help=OPTIONS["force"].help)]
+Force = Annotated[bool, typer.Option("--force", description=OPTIONS["force"].help)]
 Workers = Annotated[
     int | None,
-    typer.Option(help="Processes to run at once.", metavar="N", show_default="all cores"),
+    typer.Option(description="Processes to run at once.", metavar="N", show_default="all cores"),
 ]
 Scheduler = Annotated[
-    str | None, typer.Option(help="Run on the Dask cluster at this address.", metavar="ADDRESS")
+    str | None,
+    typer.Option(description="Run on the Dask cluster at this address.", metavar="ADDRESS"),
 ]

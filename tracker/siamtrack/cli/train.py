@@ -35,32 +35,38 @@ def _shares(texts: list[str]) -> dict[str, float]:
 def command(
     data: Annotated[
         list[Path],
-        typer.Argument(help="Project files, archives, COCO annotations or dataset folders."),
+        typer.Argument(description="Project files, archives, COCO annotations or dataset folders."),
     ],
-    out: Annotated[Path, typer.Option(help="The run's folder. A rerun resumes.", metavar="FOLDER")],
+    out: Annotated[
+        Path, typer.Option(description="The run's folder. A rerun resumes.", metavar="FOLDER")
+    ],
     init: Annotated[
         str | None,
         typer.Option(
-            help="Fine-tune these weights: a folder, a safetensors file, or `shipped`.",
+            description="Fine-tune these weights: a folder, a safetensors file, or `shipped`.",
             metavar="WEIGHTS",
             show_default="random weights",
         ),
     ] = None,
-    steps: Annotated[int, typer.Option(help="Batches to learn from.")] = Plan.steps,
-    batch: Annotated[int, typer.Option(help="Triples in a batch.")] = Plan.batch,
-    rate: Annotated[float, typer.Option(help="The peak learning rate.")] = Plan.rate,
-    side: Annotated[int, typer.Option(help="Of the search crop, in pixels.")] = Plan.side,
+    steps: Annotated[int, typer.Option(description="Batches to learn from.")] = Plan.steps,
+    batch: Annotated[int, typer.Option(description="Triples in a batch.")] = Plan.batch,
+    rate: Annotated[float, typer.Option(description="The peak learning rate.")] = Plan.rate,
+    side: Annotated[int, typer.Option(description="Of the search crop, in pixels.")] = Plan.side,
     parts: Annotated[
-        str, typer.Option(help="What to train, with commas; the rest is frozen.", metavar="NAMES")
+        str,
+        typer.Option(
+            description="What to train, with commas; the rest is frozen.", metavar="NAMES"
+        ),
     ] = ", ".join(Plan.parts),
     share: Annotated[
         list[str] | None,
-        typer.Option(help="How often to draw from one set of data.", metavar="NAME=WEIGHT"),
+        typer.Option(description="How often to draw from one set of data.", metavar="NAME=WEIGHT"),
     ] = None,
     sint_loss: Annotated[str, typer.Option(metavar="contrastive|triplet")] = Plan.sint_loss,
     seed: int = Plan.seed,
     memory: Annotated[
-        float, typer.Option(help="Frames held at a time; larger sets are streamed.", metavar="GB")
+        float,
+        typer.Option(description="Frames held at a time; larger sets are streamed.", metavar="GB"),
     ] = Plan.memory,
     device: options.Device = "cpu",
 ) -> None:

@@ -9,7 +9,7 @@ from siamtrack.cli.options import Device, Head, Redetect, Threads, Update, Weigh
 
 def command(
     multiple: Annotated[
-        bool, typer.Option("--multiple", help="Offer to track several objects at once.")
+        bool, typer.Option("--multiple", description="Offer to track several objects at once.")
     ] = False,
     head: Head = "attention",
     device: Device = "cpu",

@@ -18,7 +18,7 @@ SPARE_BYTES = 128 << 20  # more than FFmpeg asks for at once, for an 8K picture
 TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would film the text
 
 # Which options apply depends on the protocol and format that an address turns out to have.
-warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+warnings.filterwarnings("ignore", category=av.UnusedOptionWarning, module=r"siamtrack\.")
 
 
 def check_memory() -> None:

@@ -92,9 +92,8 @@ class ShotcutWriter(Writer):
             "shape_color": "#00ff00",
             "shape_width": 1 + max(self._clip.size) // 1000,
             "rect": rects[0],
-            "results": ";".join(
-                map("{}={}".format, keys, rects, strict=True)
-            ),  # after `rect`, which resets it
+            # After `rect`, which resets it.
+            "results": ";".join(map("{}={}".format, keys, rects, strict=True)),
         }
 
 
