@@ -89,7 +89,7 @@ class DSiam(ScalePyramid[Dynamic]):
         doubt=0.65,
         lost=0.56,
         regain=0.66,
-        refresh_every=3,
+        refresh_every=6,
         refresh_score=0.7,
     )
 

@@ -53,7 +53,7 @@ class ScalePyramid[Template](Head[Template]):
     """Decoding for the methods whose network gives a response and no box."""
 
     tuning = Tuning(
-        narrowest=160,
+        narrowest=112,
         narrow=160,
         widest=288,
         survey=176,
@@ -71,7 +71,9 @@ class ScalePyramid[Template](Head[Template]):
     scales: Sequence[float] = SCALES
 
     def windows(self, window: Window) -> list[Window]:
-        return [window._replace(step=window.step * scale) for scale in self.scales]
+        """A wide window only tells where to look, so it has one scale."""
+        wide = min(window.width, window.height) > self.tuning.narrow
+        return [window._replace(step=window.step * s) for s in self.scales[: 1 if wide else None]]
 
     def crops(self, frame: np.ndarray, window: Window) -> np.ndarray:
         """[1, scales, height, width, 4]."""
