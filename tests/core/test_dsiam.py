@@ -1,6 +1,7 @@
 import numpy as np
 
-from siamtrack.heads.dsiam import apply_transform, solve_transform
+from siamtrack.crops import Window
+from siamtrack.heads.dsiam import DSiam, apply_transform, solve_transform
 
 SOURCE, WANTED = np.random.default_rng(0).normal(size=(2, 1, 5, 6, 2))
 
@@ -18,3 +19,8 @@ def test_regularisation_leads_from_an_exact_fit_to_plain_siamfc():
     for strength, expected in ((1e-9, WANTED), (1e9, SOURCE)):
         found = apply_transform(np, solve_transform(np, SOURCE, WANTED, strength), SOURCE)
         np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_a_pyramid_has_three_scales_and_a_wide_window_has_one():
+    counts = [len(DSiam().windows(Window(0, 0, 1, side, side))) for side in (112, 160, 224)]
+    assert counts == [3, 3, 1]

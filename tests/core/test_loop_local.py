@@ -60,12 +60,20 @@ def test_a_head_that_needs_the_true_scale_gets_no_sparse_window():
     assert script.sides == [224] and script.head.windows[0][2:] == (1, 224, 224)
 
 
-def test_once_lost_the_local_search_is_one_wide_window():
-    script, sides = Script(), []
-    for _ in range(5):
+@pytest.mark.parametrize(("redetect", "between"), [("on", []), ("off", [224])])
+def test_once_lost_the_local_search_is_one_wide_window_in_turn_with_the_rest(redetect, between):
+    script, sides = Script(redetect=redetect), []
+    for _ in range(7):
         script.show()
         sides.append(script.sides)
-    assert sides == [[224, 352]] * 3 + [[224]] * 2
+    assert sides == [[224, 352]] * 3 + [[224], between] * 2
+
+
+def test_a_lost_frame_without_a_local_search_keeps_the_last_score():
+    script = Script()
+    for _ in range(7):
+        script.show(Thing(score=0.15))
+        assert script.result.lost and script.result.score == pytest.approx(0.15)
 
 
 def test_the_search_is_centred_ahead_of_a_moving_target():
@@ -167,7 +175,7 @@ def test_the_third_miss_in_a_row_starts_the_search_of_the_whole_frame():
 
 def test_once_lost_even_a_match_in_the_last_place_must_be_verified():
     script = lost_script()
-    assert script.show(Thing(detected=0)) is Verdict.UNVERIFIED
+    assert script.repeat(2, Thing(detected=0)) == [Verdict.WEAK, Verdict.UNVERIFIED]
     assert script.show(Thing()) is Verdict.REDETECTED
 
 
@@ -176,7 +184,7 @@ def test_a_cut_loses_the_target_at_once_and_moves_nothing():
     script.scene = OTHER_SCENE
     assert script.show(Thing(10)) is Verdict.CUT
     assert (script.loop.state, script.x, script.result.lost) == (State.LOST, 0, True)
-    assert script.repeat(2, Thing(10, detected=0)) == [Verdict.UNVERIFIED] * 2
+    assert script.repeat(2, Thing(10, detected=0)) == [Verdict.WEAK, Verdict.UNVERIFIED]
     assert script.result.score <= script.head.tuning.regain
 
 

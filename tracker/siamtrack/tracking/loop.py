@@ -52,6 +52,7 @@ class FrameLoop:
         self.masks = MaskTrack(head, self.motion)
         self.state, self.verdict = State.TRACKING, Verdict.ACCEPTED
         self.score = 1.0  # the last one reported, or 0 while lost
+        self.trace = 0.0  # the score of the last local search, if that was a miss
         self.skipped = 0  # frames since the network last looked
         self.misses = 0  # frames since the last tracked one
         self.redetector: Redetector | None = None  # in the states MISSED and LOST
@@ -140,7 +141,11 @@ class FrameLoop:
 
     def _search(self, frame: np.ndarray, cut: bool) -> Steps[tuple[Candidate | None, Peak | None]]:
         """Sets the verdict. Gives the network's candidate, and a match that overrules it."""
-        following, template = self.following and not cut, self.upkeep.template
+        searching = self.state is State.LOST and self.redetects and not cut
+        if searching and self.redetector and self.redetector.glances_next:
+            self.verdict = Verdict.WEAK  # one search is enough for this frame
+            return None, None
+        following, template, self.trace = self.following and not cut, self.upkeep.template, 0.0
         covered = following and self.covered
         if covered:
             candidate = yield from self.local.search_closely(template, frame)
@@ -276,12 +281,12 @@ class FrameLoop:
 
     def _coast(self, candidate: Candidate | None) -> float:
         """Moves to the best guess, and gives its score."""
-        score = candidate.score if candidate else 0.0
-        plausible = candidate and score > FAINT and self.verdict is not Verdict.CUT
+        self.trace = candidate.score if candidate else self.trace
+        plausible = self.trace > FAINT and self.verdict is not Verdict.CUT
         self.motion.coast(candidate.peak if candidate and plausible else None)
         self.motion.slow_down(self.camera.shift or 0j)
         self.local.next_side = self.tuning.wide
-        return score
+        return self.trace
 
     def _lost(self, score: float) -> Result:
         self.score = 0.0

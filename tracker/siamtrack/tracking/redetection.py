@@ -56,11 +56,16 @@ class Redetector:
         proposals = yield from self.propose(frame, self.next_windows(frame))
         return (yield from self.verify(frame, proposals))
 
+    @property
+    def glances_next(self) -> bool:
+        """Whether the next search is of proposed places, which cover the whole frame."""
+        return self.searches % 2 == 0
+
     def next_windows(self, frame: np.ndarray, *known: Peak) -> list[Window]:
         """In turn, two places where the target may be apart from those known, and the next tile."""
-        turn, tile = divmod(self.searches, 2)
+        turn, glances = self.searches // 2, self.glances_next
         self.searches += 1
-        if tile:
+        if not glances:
             return [self._next_tile()]
         places = self.proposer.places(frame, PLACES)
         places.sort(key=lambda place: any(same_place(place, peak) for peak in known))
