@@ -161,6 +161,7 @@ class Bench(QObject):
         if 0 not in self.document.targets[0].masks:
             raise SystemExit("the clicks made no mask")
         self.report("Seconds for the first click, with loading the model", seconds[0])
+        self.report("Seconds for the median later click", np.median(seconds[1:]), most=0.2)
         self.report(f"Seconds for the slowest of {CLICKS} later clicks", max(seconds[1:]), most=0.2)
         self.window.commands["stop"].trigger()
         return None

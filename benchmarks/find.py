@@ -11,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from common import clips, print_table
+from runs import SPLITS
 
 from siamtrack import Box, Finder, settings
 from siamtrack.geometry import overlap
@@ -35,6 +36,7 @@ def main() -> None:
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--weights", type=Path, default=settings.SHIPPED_WEIGHTS)
     parser.add_argument("--only", nargs="*", default=[])
+    parser.add_argument("--split", choices=SPLITS, default="all")
     args, hits, seconds = parser.parse_args(), defaultdict(list), defaultdict(list)
     cv2.setNumThreads(1)
     chosen = settings.Settings(weights=args.weights)

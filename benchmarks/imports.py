@@ -41,7 +41,7 @@ def write_video(path: Path, size: tuple[int, int], frames: int) -> Path:
     picture = av.VideoFrame.from_ndarray(cv2.resize(noise, size), "bgr24")
     with av.open(path, "w") as output:
         stream = output.add_stream("libx264", 30, {"bf": "0", "preset": "ultrafast"})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         packets = []
         for picture.pts in range(30):
             packets += stream.encode(picture)

@@ -21,6 +21,7 @@ from siamtrack.stretches import stretches
 from siamtrack.tracking.result import HeatMap, Result
 
 MOST_UNDO = 500
+STILL_SECONDS = 0.3  # after a seek, before work in the background may read the video again
 
 
 class Edit(NamedTuple):

@@ -86,9 +86,12 @@ def checked_box(values: Iterable[float], width: int, height: int, stored: bool =
 def _areas(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of each box, and of their intersection."""
     a, b = np.asarray(first, float), np.asarray(second, float)
-    low = np.maximum(a[..., :2], b[..., :2])
-    high = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    return a[..., 2:].prod(-1), b[..., 2:].prod(-1), np.maximum(high - low, 0).prod(-1)
+
+    def shared(axis: int) -> np.ndarray:  # one at a time, since NumPy is slow along a short axis
+        high = np.minimum(a[..., axis] + a[..., axis + 2], b[..., axis] + b[..., axis + 2])
+        return np.maximum(high - np.maximum(a[..., axis], b[..., axis]), 0)
+
+    return a[..., 2] * a[..., 3], b[..., 2] * b[..., 3], shared(0) * shared(1)
 
 
 def overlap(first: ArrayLike, second: ArrayLike) -> np.ndarray:

@@ -21,12 +21,12 @@ from siamtrack.projects.target import Target
 from siamtrack.projects.video import Video
 from siamtrack.tracking.camera_motion.path import CameraPath
 from siamtrack_gui import dialogs
-from siamtrack_gui.document import Document
+from siamtrack_gui.document import STILL_SECONDS, Document
 
 POLL_MS = 30
 REST = 10  # times as long as measuring took, before the next: tracking outdates it every frame
 MOST_PLOTTED = 10  # targets
-WAITING = "Measures when playing and tracking stop, as the camera must be checked first."
+WAITING = "Measures when the picture is still, as the camera must be checked first."
 
 _measured = attrgetter("id", "name", "track", "keyframes", "absent", "interpolated")
 
@@ -37,9 +37,9 @@ class Measurer(QObject):
     changed = pyqtSignal()
 
     def __init__(self, parent: QObject, document: Document, busy: Callable[[], bool]) -> None:
-        """The video is not read while the session is `busy`, since that would slow it."""
+        """The video is not read while the user seeks or the session is `busy`: it slows both."""
         super().__init__(parent)
-        self._document, self._busy = document, busy
+        self._document, self._session_busy = document, busy
         self.report: Report | None = None
         self.message = ""  # why there is no report
         self._watched = self._lent = False
@@ -51,12 +51,13 @@ class Measurer(QObject):
         self._wanted: tuple | None = None  # what a report would be made from now,
         self._begun: tuple | None = None  # and what the latest was made from
         self._share: float | None = None  # of the frames to read, once that has begun
-        self._seconds = self._free_at = 0.0
+        self._seconds = self._free_at = self._still_at = 0.0
         self._timer = QTimer(self)
         self._timer.setInterval(POLL_MS)
         self._timer.timeout.connect(self._poll)
         for signal in (document.edited, document.tracked, document.selected_changed):
             signal.connect(self._compare)
+        document.moved.connect(self._note_move)
 
     @property
     def working(self) -> bool:
@@ -95,6 +96,12 @@ class Measurer(QObject):
             yield self._cache
         finally:
             self._lent = False
+
+    def _note_move(self) -> None:
+        self._still_at = time.monotonic() + STILL_SECONDS
+
+    def _busy(self) -> bool:
+        return self._session_busy() or time.monotonic() < self._still_at
 
     def _compare(self) -> None:
         document, project = self._document, self._document.project

@@ -14,6 +14,7 @@ from siamtrack.projects.previewing import Plan, Previewer
 from siamtrack.projects.target import Target
 from siamtrack.projects.video import Video
 from siamtrack_gui import dialogs
+from siamtrack_gui.document import STILL_SECONDS
 
 REST = 3  # times as long as planning took, before the next plan: tracking changes it every frame
 MEASURING_SECONDS = 1.0  # between plans, while only the known motion grows
@@ -46,7 +47,7 @@ class PreviewWorker(QObject):
         self.outcome = Outcome()
         self._wish: Wish | None = None
         self._frame: Frame | None = None
-        self._stepping = False
+        self._stepping, self._still_at = False, 0.0
         self._thread = ThreadPoolExecutor(1, "preview")
         self._rest = QTimer(self)
         self._rest.setSingleShot(True)
@@ -65,13 +66,17 @@ class PreviewWorker(QObject):
 
     def ask(self, wish: Wish | None, frame: Frame | None) -> None:
         """Without a frame it only plans. Without a wish it lets go of the video."""
+        if frame and self._frame and abs(frame.index - self._frame.index) > 1:
+            self._still_at = time.monotonic() + STILL_SECONDS
         self._wish, self._frame = self._wish if wish == self._wish else wish, frame
         self._go_on()
 
     def _go_on(self) -> None:
         if self._stepping or self.settled:
             return
-        if self._wish is not self.outcome.wish and (wait := self._free_at - time.monotonic()) > 0:
+        due = self._still_at if self._frame is self.outcome.frame else 0.0
+        due = due if self._wish is self.outcome.wish else self._free_at
+        if (wait := due - time.monotonic()) > 0:
             self._rest.start(round(1000 * wait) + 1)
             return
         self._stepping = True

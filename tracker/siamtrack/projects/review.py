@@ -54,7 +54,7 @@ def jumps(columns: Columns) -> np.ndarray:
     The correction then came too late, or too early: the boxes on one side are on something else.
     """
     before = np.flatnonzero(np.diff(columns.origins))
-    return before[is_jump(*(columns.boxes[np.maximum(before + n, 0)] for n in (-1, 0, 1)))]
+    return before[is_jump(*(columns.boxes.take(before + n, 0, mode="clip") for n in (-1, 0, 1)))]
 
 
 def is_jump(earlier: np.ndarray, last: np.ndarray, box: np.ndarray) -> np.ndarray:
