@@ -10,6 +10,7 @@ from PyQt6.QtTest import QTest
 from siamtrack.effects.motion import Motion
 from siamtrack.effects.registry import EFFECTS
 from siamtrack.geometry import Box
+from siamtrack.projects.previewing import Previewer
 from tests.gui.user import LEFT, SHIFT, drag, press_button, type_over
 from tests.projects.scenes import BLUE, RED, read_video, truth
 from tests.projects.test_cutouts import read_bgra
@@ -136,6 +137,20 @@ def test_motion_is_measured_once_while_tracking_goes_on(shaken, monkeypatch):
     shaken.press("Space")
     previewed(shaken)
     assert seen == list(range(FRAMES))
+
+
+def test_a_seek_puts_off_measuring_but_not_the_picture(shaken, monkeypatch):
+    worker, seen = shaken.window.preview.worker, []
+    shaken.press("Space")
+    monkeypatch.setattr("siamtrack_gui.previews.worker.STILL_SECONDS", 1e3)
+    monkeypatch.setattr(Previewer, "measure", lambda _: seen.append(1))  # it never ends
+    shaken.press("P")
+    shaken.until(lambda: seen)
+    shaken.go_to(9)
+    shaken.until(lambda: worker.outcome.frame is shaken.document.frame)
+    seen.clear()
+    QTest.qWait(200)
+    assert not seen
 
 
 def test_the_monitor_shows_transparency_zooms_with_the_picture_and_goes_with_the_video(shaken):

@@ -193,12 +193,17 @@ def test_an_export_never_replaces_the_video(analyst, tmp_path):
     analyst.document.project.video.check()
 
 
-def test_plots_wait_for_tracking_unless_the_camera_is_fixed(analyst, monkeypatch):
+@pytest.mark.parametrize("cause", ["tracking", "seeking"])
+def test_plots_wait_for_a_still_picture_unless_the_camera_is_fixed(cause, analyst, monkeypatch):
     measurer, chart = analyst.window.measuring.measurer, measured(analyst)
-    monkeypatch.setattr(type(analyst.session), "busy", True)
+    if cause == "tracking":
+        monkeypatch.setattr(type(analyst.session), "busy", True)
+    else:
+        monkeypatch.setattr("siamtrack_gui.measuring.measurer.STILL_SECONDS", 1e6)
+        analyst.go_to(9)
     analyst.document.place_box(None, Box(400, 40, 30, 30))  # its pixels were taken for background
     analyst.document.select(1)
-    analyst.until(lambda: "tracking stop" in chart.message)
+    analyst.until(lambda: "picture is still" in chart.message)
     calibrate(analyst.document, "Calibrate", camera="fixed")
     analyst.until(lambda: chart.series)
     assert not measurer.report.kinematics.moving
