@@ -74,14 +74,18 @@ class PreviewWorker(QObject):
     def _go_on(self) -> None:
         if self._stepping or self.settled:
             return
-        due = self._still_at if self._frame is self.outcome.frame else 0.0
-        due = due if self._wish is self.outcome.wish else self._free_at
-        if (wait := due - time.monotonic()) > 0:
+        if (wait := self._next_step_at() - time.monotonic()) > 0:
             self._rest.start(round(1000 * wait) + 1)
             return
         self._stepping = True
         step = self._thread.submit(self._step, self.outcome, self._wish, self._frame)
         step.add_done_callback(self._hand_over)
+
+    def _next_step_at(self) -> float:
+        """Planning and measuring may have to wait. Drawing a new frame never does."""
+        if self._wish is not self.outcome.wish:
+            return self._free_at
+        return self._still_at if self._frame is self.outcome.frame else 0.0
 
     def _hand_over(self, step: Future[Outcome]) -> None:
         with suppress(RuntimeError):  # the window has gone

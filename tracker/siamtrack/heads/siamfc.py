@@ -73,7 +73,8 @@ class ScalePyramid[Template](Head[Template]):
     def windows(self, window: Window) -> list[Window]:
         """A wide window only tells where to look, so it has one scale."""
         wide = min(window.width, window.height) > self.tuning.narrow
-        return [window._replace(step=window.step * s) for s in self.scales[: 1 if wide else None]]
+        scales = self.scales[:1] if wide else self.scales
+        return [window._replace(step=window.step * scale) for scale in scales]
 
     def crops(self, frame: np.ndarray, window: Window) -> np.ndarray:
         """[1, scales, height, width, 4]."""
